@@ -1,0 +1,42 @@
+"""Is it faster, and is it still right? A profiler for random-number kernels and reductions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from randviz.checking.api import check as check
+    from randviz.errors import InputError as InputError
+    from randviz.judge.fit.result import Fit as Fit
+    from randviz.results.comparison import Comparison as Comparison
+    from randviz.results.comparison import compare as compare
+    from randviz.results.run import Run as Run
+    from randviz.results.run import load as load
+    from randviz.sweeping.api import sweep as sweep
+    from randviz.tracing.api import open_trace as open_trace
+    from randviz.tracing.api import trace as trace
+    from randviz.widgets.api import dashboard as dashboard
+
+# Imported on first use: workers load this package in interpreters that have only torch.
+_HOMES = {
+    "Comparison": "results.comparison",
+    "Fit": "judge.fit.result",
+    "InputError": "errors",
+    "Run": "results.run",
+    "check": "checking.api",
+    "compare": "results.comparison",
+    "dashboard": "widgets.api",
+    "load": "results.run",
+    "open_trace": "tracing.api",
+    "sweep": "sweeping.api",
+    "trace": "tracing.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'randviz' has no attribute {name!r}")
+    return getattr(import_module(f"randviz.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

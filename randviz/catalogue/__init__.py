@@ -1,0 +1,1 @@
+"""What can be profiled: dtypes, operations, implementations and studies, as plain data."""

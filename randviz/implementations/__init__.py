@@ -1,0 +1,1 @@
+"""Adapters that give each library the calling convention `f(tensor, **params)`."""

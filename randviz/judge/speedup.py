@@ -1,0 +1,50 @@
+"""Speedups with their intervals, and the verdicts that follow from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from randviz.judge.intervals import Estimate, median_estimate
+
+Verdict: TypeAlias = Literal["faster", "slower", "same", "unclear"]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What a kind of device can resolve, as fractions. docs/timing.md has the measurements."""
+
+    tight: float  # sampling may stop once the median is known this well
+    margin: float  # identical code differs this much within a run, through placement in memory
+    same: float  # an interval inside this band is "same"
+    drift: float  # identical code differs this much between runs
+
+
+GPU_NOISE = Noise(tight=0.005, margin=0.005, same=0.02, drift=0.02)
+CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, drift=0.10)
+
+
+def noise_of(device: str, metric: str = "latency") -> Noise:
+    """Wall time includes the host's cost, so it is as noisy as a CPU."""
+    return CPU_NOISE if device == "cpu" or metric == "wall" else GPU_NOISE
+
+
+def paired_speedup(baseline: Sequence[float], other: Sequence[float]) -> Estimate:
+    """From samples taken in the same rounds, so that whatever slows a round cancels out."""
+    return median_estimate([b / o for b, o in zip(baseline, other, strict=False)])
+
+
+def unpaired_speedup(before: Estimate, after: Estimate, drift: float) -> Estimate:
+    """From separate runs: the widest ratio that both intervals and the drift allow."""
+    high = before.high / after.low if after.low else math.inf
+    return Estimate(
+        before.value / after.value, before.low / after.high / (1 + drift), high * (1 + drift)
+    )
+
+
+def verdict(speedup: Estimate, margin: float, same: float) -> Verdict:
+    if speedup.low > 1 + margin:
+        return "faster"
+    if speedup.high < 1 / (1 + margin):
+        return "slower"
+    return "same" if 1 / (1 + same) <= speedup.low and speedup.high <= 1 + same else "unclear"

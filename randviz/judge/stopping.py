@@ -1,0 +1,22 @@
+"""When a workload has been sampled enough."""
+
+from collections.abc import Sequence
+
+from randviz.judge.intervals import FEWEST_SAMPLES, median_estimate
+from randviz.judge.speedup import Noise, paired_speedup, verdict
+
+MOST_SAMPLES = 200
+OVERTIME = 3  # an undecided comparison may run to this many budgets
+
+
+def enough(samples: Sequence[Sequence[float]], noise: Noise, budgets_spent: float) -> bool:
+    """`samples` holds one list for each implementation, the baseline first."""
+    rounds = len(samples[0])
+    if rounds < FEWEST_SAMPLES:
+        return False
+    if rounds >= MOST_SAMPLES or budgets_spent >= OVERTIME:
+        return True
+    if budgets_spent < 1 and not all(median_estimate(s).within(noise.tight) for s in samples):
+        return False
+    speedups = (paired_speedup(samples[0], other) for other in samples[1:])
+    return all(verdict(s, noise.margin, noise.same) != "unclear" for s in speedups)

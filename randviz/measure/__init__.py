@@ -1,0 +1,1 @@
+"""What runs beside the tensors: timing, NVTX ranges and counting."""

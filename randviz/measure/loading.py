@@ -1,0 +1,82 @@
+"""Turns a Source into a function, and decides which parameters that function is passed."""
+
+import importlib
+import inspect
+import linecache
+import pickle
+import sys
+from collections.abc import Callable
+from operator import attrgetter
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias
+
+from randviz.catalogue.dtypes import DType
+from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.catalogue.operation import Operation
+from randviz.catalogue.parameters import Params
+from randviz.errors import InputError, unknown
+from randviz.plan.source import Source
+
+Function: TypeAlias = Callable[..., Any]
+
+
+def load_function(source: Source, operation: Operation) -> Function:
+    """Runs the source's file afresh, or unpickles it: call this once for each source."""
+    function: Function
+    if source.builtin:
+        module, _, finder = IMPLEMENTATIONS[source.builtin].finder.partition(":")
+        function = getattr(importlib.import_module(module), finder)(operation)
+    elif source.pickled:
+        cells, body = pickle.loads(source.pickled)
+        linecache.cache.update(cells)  # Triton reads a kernel's source text
+        function = pickle.loads(body)
+    else:
+        function = _function_in(_run_file(Path(source.path)), source)
+    return function
+
+
+def _run_file(path: Path) -> ModuleType:
+    name = f"randviz_user_{path.stem}_{abs(hash(path)):x}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    linecache.checkcache(str(path))
+    try:
+        # Not imported: a .pyc is trusted if size and whole-second mtime match, which misses edits.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"{path.name} failed to load: {type(error).__name__}: {reason}") from error
+    return module
+
+
+def _function_in(module: ModuleType, source: Source) -> Function:
+    try:
+        function: Function = attrgetter(source.function)(module)
+        if callable(function):
+            return function
+    except AttributeError:
+        pass
+    names = [name for name, value in vars(module).items() if callable(value)]
+    raise unknown(f"function in {Path(source.path).name}:", source.function, names)
+
+
+def keywords(
+    function: Function, operation: Operation, params: Params, dtype: DType
+) -> dict[str, Any]:
+    """The parameters to pass: a function may leave out those that stay at their defaults."""
+    changed = operation.changed(params, dtype)
+    try:
+        accepted = inspect.signature(function).parameters
+    except ValueError:  # written in C, as torch's methods are
+        return changed
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        return dict(params)
+    if refused := [name for name in changed if name not in accepted]:
+        raise InputError(
+            f"{getattr(function, '__name__', 'the function')} takes no {', '.join(refused)}; "
+            f"declare it as f(tensor, {', '.join(params)}) or f(tensor, **params)"
+        )
+    return {name: value for name, value in params.items() if name in accepted}

@@ -1,0 +1,51 @@
+"""One point of a sweep, as plain data that any interpreter can unpickle."""
+
+import math
+from dataclasses import dataclass
+
+from randviz.catalogue.parameters import Value
+from randviz.plan.sizes import Shape, show_shape
+
+LAYOUTS = {
+    "contiguous": "dense and aligned",
+    "strided": "every second element along the last dimension",
+    "transposed": "dense, with the dimensions in reverse order",
+    "misaligned": "dense, starting one element past an aligned address",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    op: str
+    impl: str  # the implementation's label
+    device: str
+    dtype: str
+    shape: Shape
+    threads: int  # 1 on a GPU
+    layout: str
+    params: dict[str, Value]  # all of them, defaults included
+    variant: str  # what departs from the defaults, in words: "std=tensor, strided"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    @property
+    def series(self) -> tuple[str, str, str, str]:
+        """What a fit check covers: every size and thread count."""
+        return self.op, self.device, self.dtype, self.variant
+
+    @property
+    def workload(self) -> tuple[str, str, str, str, Shape, int]:
+        """What the implementations that are compared have in common."""
+        return *self.series, self.shape, self.threads
+
+    @property
+    def title(self) -> str:
+        place = self.device if self.on_gpu else f"cpu x{self.threads}"
+        words = self.op, self.impl, self.dtype, show_shape(self.shape), place, self.variant
+        return " ".join(filter(None, words))

@@ -1,0 +1,107 @@
+"""Which devices and cores there are, found without importing torch or starting CUDA."""
+
+import importlib.util
+import math
+import os
+import re
+import runpy
+from collections.abc import Iterable
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+
+import psutil
+import pynvml
+
+from randviz.errors import InputError, unknown
+from randviz.plan.sizes import read_count
+
+MAX_THREADS = 1024
+
+
+@cache
+def _torch_has_cuda() -> bool:
+    spec = importlib.util.find_spec("torch")
+    assert spec and spec.origin
+    return runpy.run_path(str(Path(spec.origin).with_name("version.py")))["cuda"] is not None
+
+
+@cache
+def _installed_gpus() -> int:
+    try:
+        pynvml.nvmlInit()
+        return int(pynvml.nvmlDeviceGetCount())
+    except pynvml.NVMLError:
+        return 0
+
+
+def gpu_count() -> int:
+    if not _torch_has_cuda():
+        return 0
+    installed = _installed_gpus()
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return installed
+
+    def exists(entry: str) -> bool:
+        return int(entry) < installed if entry.isdigit() else entry.startswith(("GPU-", "MIG-"))
+
+    return len(list(takewhile(exists, map(str.strip, visible.split(",")))))
+
+
+def why_no_cuda() -> str | None:
+    if gpu_count():
+        return None
+    return "no GPU is visible" if _torch_has_cuda() else "this build of torch has no CUDA"
+
+
+def available_devices() -> list[str]:
+    """The default comes first."""
+    return [f"cuda:{index}" if index else "cuda" for index in range(gpu_count())] + ["cpu"]
+
+
+def find_device(spelling: object = None) -> str:
+    """ "cpu", "cuda" or "cuda:N". None means CUDA where there is a GPU."""
+    devices = available_devices()
+    if spelling is None:
+        return devices[0]
+    name = str(spelling).strip().lower().replace("gpu", "cuda").removesuffix(":0")
+    if name in devices:
+        return name
+    if re.fullmatch(r"cuda(:\d+)?", name) and (reason := why_no_cuda()):
+        raise InputError(f"device {str(spelling)!r} is not available: {reason}; choose cpu")
+    raise unknown("device", str(spelling), devices)
+
+
+def _cgroup_numbers(name: str) -> list[int]:
+    path = Path("/sys/fs/cgroup", name)
+    words = path.read_text().split() if path.exists() else []
+    return [int(word) for word in takewhile(str.isdigit, words)]
+
+
+def core_count() -> int:
+    """The cores that this process may use, within its affinity mask and its container's quota."""
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    if quota := _cgroup_numbers("cpu.max"):
+        limits.append(math.ceil(quota[0] / quota[1]))
+    return min(limits)
+
+
+def free_host_bytes() -> int:
+    limits = [psutil.virtual_memory().available]
+    if limit := _cgroup_numbers("memory.max"):
+        limits.append(limit[0] - psutil.Process().memory_info().rss)
+    return min(limits)
+
+
+def read_threads(given: object) -> list[int]:
+    """Thread counts from a number, "all", or a list of them. None is this rank's share of all."""
+    if given is None:
+        return [max(1, core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))]
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    words = re.findall(r"[^,;\s\[\]]+", ",".join(map(str, items)).lower())
+    counts = {core_count() if w in ("all", "max") else read_count(w, "thread count") for w in words}
+    if not counts or max(counts) > MAX_THREADS:
+        raise InputError(f"bad threads {given!r}; give counts from 1 to {MAX_THREADS}, or all")
+    return sorted(counts)

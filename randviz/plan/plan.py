@@ -1,0 +1,36 @@
+"""A validated list of cases with the settings that they run under. It is saved in the run file."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from randviz.plan.case import Case
+from randviz.plan.source import Source
+
+Cache: TypeAlias = Literal["cold", "warm"]
+Metric: TypeAlias = Literal["latency", "wall"]
+
+MAX_POINTS = 50_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: tuple[Case, ...]
+    implementations: dict[str, str]  # label to description, in the user's order
+    baseline: str
+    fit: bool
+    samples: int | None  # for each fit check; None is the device's default
+    cache: Cache
+    metric: Metric  # what speedups and gates compare
+    budget_s: float | None  # sampling time for each point; None is the device's default
+    timeout_s: float
+    study: str | None
+    skipped: tuple[str, ...]  # what was left out, and why
+    command: str  # repeats the selection
+
+
+@dataclass(frozen=True)
+class Job:
+    """A plan with the code that it names, which is never saved."""
+
+    plan: Plan
+    sources: dict[str, Source]

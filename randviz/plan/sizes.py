@@ -1,0 +1,115 @@
+"""Sizes as people type them: 2**20, 2^20+1, 1e6, 1M, 1_000_000, 200x300x400, lists and ranges."""
+
+import math
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import islice
+from typing import TypeAlias
+
+from randviz.errors import InputError
+
+Shape: TypeAlias = tuple[int, ...]
+
+MAX_SIZE = 2**40  # a terabyte of one-byte elements
+MAX_SIZES = 1000
+MAX_DIMS = 8
+
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
+_SUFFIXES |= {"ki": 2**10, "mi": 2**20, "gi": 2**30}
+_NUMBER = re.compile(r"(\d{1,20}(?:\.\d{0,20})?(?:e\+?\d{1,2})?)([kmg]i?|b|)")
+_POWER = re.compile(r"(\d{1,7})(\^|<<)(\d{1,3})")
+_GROUPED = re.compile(r"(?<![\w^*.,])\d{1,3}(?:,\d{3})+(?![\w^*])")
+_EXAMPLES = "4096, 2**20, 1e6, 1M, 200x300 or a range such as 2**10..2**24"
+
+
+def read_count(given: object, what: str) -> int:
+    """One positive whole number, such as "2**26", "1e6", "4Mi" or "2^20+1"."""
+    text = _tidy(str(given))
+    terms = re.split(r"(?<![e+-])(?=[+-])", text)
+    try:
+        total = sum(
+            (-1 if term[0] == "-" else 1) * math.prod(map(_factor, term.lstrip("+-").split("*")))
+            for term in terms
+        )
+    except (ValueError, IndexError):
+        total = 0
+    if total < 1 or total != int(total):
+        raise InputError(
+            f"bad {what} {given!r}; give a positive whole number such as 4096, 2**20, 1e6 or 1M"
+        )
+    if total > MAX_SIZE:
+        raise InputError(f"{what} {given!r} is past the limit of 2**40")
+    return int(total)
+
+
+def read_sizes(given: object) -> list[Shape]:
+    """Shapes in order of size, from text or from a list of numbers, texts and shape tuples."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    shapes: set[Shape] = set()
+    for item in islice(given, MAX_SIZES + 1):
+        if isinstance(item, tuple | list):
+            item = "x".join(map(str, item))
+        for word in filter(None, re.split(r"[,;\s]+", _tidy(str(item)).strip("[]"))):
+            shapes.update(_read_range(word) if ".." in word else [_read_shape(word)])
+    if not shapes:
+        raise InputError(f"no sizes given; try {_EXAMPLES}")
+    if len(shapes) > MAX_SIZES:
+        raise InputError(f"too many sizes; the limit is {MAX_SIZES}")
+    return sorted(shapes, key=lambda shape: (math.prod(shape), shape))
+
+
+def show_shape(shape: Shape) -> str:
+    """Text that `read_sizes` reads back: 2^20, 8000 or 200x300."""
+    return "x".join(
+        f"2^{n.bit_length() - 1}" if n >= 1024 and n.bit_count() == 1 else str(n) for n in shape
+    )
+
+
+def _tidy(text: str) -> str:
+    text = text.strip().lower().replace("**", "^").replace("×", "x").replace("_", "")
+    text = re.sub(r"\.{3}|…|\bto\b", "..", _GROUPED.sub(_ungroup, text))
+    text = re.sub(r"(?<=\d) +(?=[kmg]i?\b)", "", text)
+    return re.sub(r"\s*(\.\.|<<|[-+*^x:])\s*", r"\1", text)
+
+
+def _ungroup(found: re.Match[str]) -> str:
+    """1,000,000 and 65,536 are single numbers; 128,256,512 is a list."""
+    digits = found[0].replace(",", "")
+    return digits if ",0" in found[0] or int(digits).bit_count() == 1 else found[0]
+
+
+def _factor(text: str) -> Fraction | int:
+    if power := _POWER.fullmatch(text):
+        base, exponent = int(power[1]), int(power[3])
+        return Fraction(base) ** exponent if power[2] == "^" else base << exponent
+    if number := _NUMBER.fullmatch(text):
+        return Fraction(number[1]) * _SUFFIXES[number[2]]
+    raise ValueError(text)
+
+
+def _read_shape(word: str) -> Shape:
+    parts = word.split("x")
+    if not all(parts) or len(parts) > MAX_DIMS:
+        raise InputError(f"bad size {word!r}; give up to {MAX_DIMS} dimensions, as in {_EXAMPLES}")
+    shape = tuple(read_count(part, "size") for part in parts)
+    if math.prod(shape) > MAX_SIZE:
+        raise InputError(f"size {word!r} is past the limit of 2**40")
+    return shape
+
+
+def _read_range(word: str) -> list[Shape]:
+    """FIRST..LAST[:FACTOR]. It doubles, or goes by tens where the ends are whole decades apart."""
+    found = re.fullmatch(r"([^:x]+?)\.\.([^:x]+?)(?::x?(.+))?", word)
+    if not found:
+        raise InputError(f"bad size range {word!r}; write 2**10..2**24, or 2**10..2**24:4 by fours")
+    first, last = read_count(found[1], "size"), read_count(found[2], "size")
+    if first > last:
+        raise InputError(f"size range {word!r} runs backwards; write {found[2]}..{found[1]}")
+    by_tens = re.fullmatch("10+", str(Fraction(last, first)))
+    factor = read_count(found[3], "range factor") if found[3] else 10 if by_tens else 2
+    if factor < 2:
+        raise InputError(f"size range {word!r} never grows; give a factor of 2 or more")
+    steps = (first * factor**step for step in range(MAX_SIZE.bit_length()))
+    return [(size,) for size in steps if size < last] + [(last,)]

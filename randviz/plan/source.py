@@ -1,0 +1,52 @@
+"""Where an implementation comes from: the catalogue, a file, or a function in the caller."""
+
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from randviz.catalogue.implementations import IMPLEMENTATIONS, find_implementation
+from randviz.errors import InputError
+
+
+@dataclass(frozen=True)
+class Source:
+    """The code is `builtin` if that is set, else `pickled` if that is, else in `path`."""
+
+    name: str  # the label, unless the user gives one
+    builtin: str = ""
+    path: str = ""
+    function: str = ""  # its name within `path`
+    pickled: bytes = field(default=b"", repr=False)
+    interpreter: str = ""  # another Python to run it in; empty for this one
+
+
+def read_source(text: str) -> Source:
+    """Reads NAME, file.py:function, PYTHON (its torch) or file.py:function@PYTHON."""
+    text = text.strip()
+    if found := re.fullmatch(r"(.+\.py)::?([\w.]+)(?:@(.+))?", text):
+        path = Path(found[1]).expanduser().absolute()
+        if not path.is_file():
+            raise InputError(f"implementation {text!r}: there is no file {found[1]}")
+        interpreter = _find_interpreter(found[3]) if found[3] else ""
+        return Source(found[2], path=str(path), function=found[2], interpreter=interpreter)
+    if text.endswith(".py"):
+        raise InputError(f"implementation {text!r} names no function; write {text}:function")
+    place = text.removeprefix("torch@")
+    if text not in IMPLEMENTATIONS and (place != text or re.search(r"/|^python[\d.]*$", text)):
+        interpreter = _find_interpreter(place)
+        environment = Path(interpreter).parent.parent
+        hidden = environment.name.lstrip(".") in ("venv", "env")
+        named_by_parent = hidden and environment.parent != Path.home()
+        name = environment.parent.name if named_by_parent else environment.name
+        return Source(f"torch@{name}", builtin="torch", interpreter=interpreter)
+    name = find_implementation(text).name
+    return Source(name, builtin=name)
+
+
+def _find_interpreter(text: str) -> str:
+    path = Path(text).expanduser()
+    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
+    if not found:
+        raise InputError(f"{text!r} is neither a Python interpreter nor an environment's folder")
+    return str(Path(found).absolute())  # not resolved: a venv's python is a link out of the venv

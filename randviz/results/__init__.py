@@ -1,0 +1,1 @@
+"""The Run, its file, and comparisons between runs. Nothing here imports torch."""

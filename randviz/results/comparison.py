@@ -1,0 +1,126 @@
+"""Two runs side by side: what got faster or slower, and what else changed between them."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from randviz.errors import InputError, one_of
+from randviz.judge.intervals import median_estimate
+from randviz.judge.speedup import noise_of, unpaired_speedup, verdict
+from randviz.plan.plan import Metric
+from randviz.results import frames
+from randviz.results.differences import differences
+from randviz.results.files import PathLike
+from randviz.results.record import Outcome, Point
+from randviz.results.run import Run, load
+from randviz.results.shown import Shown
+
+OutcomeT = TypeVar("OutcomeT", bound=Outcome)
+
+
+class Comparison(Shown):
+    """Points are matched by label. Two runs of one implementation each match whatever its label."""
+
+    def __init__(self, before: Run, after: Run, metric: Metric) -> None:
+        self.before, self.after, self.metric = before, after, metric
+        self._by_label = any(len(run.plan.implementations) > 1 for run in (before, after))
+        self._points = list(self._pairs(before.record.points, after.record.points))
+        if not self._points:
+            raise InputError(
+                "the two runs have no point in common; they need the same operation, "
+                "implementation, device, dtype, size, threads and parameters"
+            )
+
+    @cached_property
+    def speedups(self) -> pd.DataFrame:
+        """One row for each point that both runs timed; above 1 means that `after` is faster."""
+        rows = []
+        for old, new in self._points:
+            if old.status == new.status == "ok":
+                times = [median_estimate(frames.samples_of(p, self.metric)) for p in (old, new)]
+                noise, drift = noise_of(new.case.device, self.metric), self._drift(new)
+                speedup = unpaired_speedup(times[0], times[1], drift)
+                said = verdict(speedup, 0, (1 + noise.same) * (1 + noise.drift) - 1)
+                bound = frames.host_bound(old) or frames.host_bound(new)
+                values = [time.value for time in times]
+                rows.append((*frames.point_key(new), *speedup, said, bound, *values, drift))
+        columns = [*frames.POINT_KEYS, *frames.SPEEDUP_COLUMNS, "before_s", "after_s", "drift"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """Each verdict before and after. A check that could not run shows its status."""
+        rows = []
+        for pair in self._pairs(self.before.checks, self.after.checks):
+            old, new = (check.fit.verdict if check.fit else check.status for check in pair)
+            rows.append((*frames.series_key(pair[1]), old, new, old != new))
+        return pd.DataFrame(rows, columns=[*frames.SERIES_KEYS, "before", "after", "changed"])
+
+    @cached_property
+    def streams(self) -> pd.DataFrame:
+        """Whether a fixed seed still gives the same numbers: same, changed or unseeded."""
+        rows = [
+            (*frames.series_key(new), frames.stream_change(old.digest, new.digest))
+            for old, new in self._pairs(self.before.record.streams, self.after.record.streams)
+            if old.status == new.status == "ok"
+        ]
+        return pd.DataFrame(rows, columns=[*frames.SERIES_KEYS, "stream"])
+
+    @cached_property
+    def lost(self) -> list[str]:
+        """The points that `before` timed and `after` did not, each with the reason."""
+        now = {self._key(point): point for point in self.after.record.points}
+        return [
+            f"{old.case.title}: {f'{new.status}: {new.cause}' if new else 'not in the later run'}"
+            for old in self.before.record.points
+            for new in [now.get(self._key(old))]
+            if old.status == "ok" and (new is None or new.status != "ok")
+        ]
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """How the hardware, the versions and the settings differ."""
+        return differences(self.before.record, self.after.record)
+
+    def _key(self, outcome: Outcome) -> tuple[Any, ...]:
+        case = outcome.case
+        where = case.workload if isinstance(outcome, Point) else case.series
+        return outcome.rank, where, case.impl if self._by_label else None
+
+    def _pairs(
+        self, before: Iterable[OutcomeT], after: Iterable[OutcomeT]
+    ) -> Iterator[tuple[OutcomeT, OutcomeT]]:
+        earlier = {self._key(outcome): outcome for outcome in before}
+        return ((earlier[self._key(new)], new) for new in after if self._key(new) in earlier)
+
+    def _drift(self, point: Point) -> float:
+        """The device's usual drift, or more if the same hardware's ceiling moved by more."""
+        usual = noise_of(point.case.device, self.metric).drift
+        rates = [
+            getattr(ceiling, f"{point.traffic}_gb_per_s")
+            for run in (self.before, self.after)
+            for ceiling in run.record.ceilings
+            if (ceiling.rank, ceiling.device, ceiling.threads)
+            == (point.rank, point.case.device, point.case.threads)
+        ]
+        if len(rates) != 2 or not self._same_hardware:
+            return usual
+        return max(usual, math.expm1(abs(math.log(rates[0] / rates[1]))))
+
+    @cached_property
+    def _same_hardware(self) -> bool:
+        old, new = ([(m.cpu, m.gpus) for m in r.record.machines] for r in (self.before, self.after))
+        return old == new
+
+    def __repr__(self) -> str:
+        counts = self.speedups.verdict.value_counts().items()
+        return f"<Comparison: {', '.join(f'{count} {said}' for said, count in counts)}>"
+
+
+def compare(before: Run | PathLike, after: Run | PathLike, metric: str | None = None) -> Comparison:
+    """Compares two runs, or two run files. `metric` is "latency" or "wall"."""
+    old, new = (run if isinstance(run, Run) else load(run) for run in (before, after))
+    return Comparison(old, new, one_of("metric", metric or new.plan.metric, Metric))

@@ -1,0 +1,96 @@
+"""Reading and writing files so that nothing is lost: atomic, and never over an earlier file."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import TypeAlias
+
+import pydantic
+import pydantic_core
+
+from randviz.errors import InputError
+from randviz.results.record import FORMAT_VERSION, Record
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+class WouldOverwriteError(InputError, FileExistsError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} exists; choose another name, or ask for it to be replaced "
+            "(overwrite=True, --overwrite)"
+        )
+
+
+def writable(path: PathLike, overwrite: bool) -> Path:
+    """The path, once it is known that a file can be put there. Makes its folder."""
+    target = Path(path).expanduser()
+    try:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder; give the name of a file")
+        if target.exists() and not overwrite:
+            raise WouldOverwriteError(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from error
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write {target}: its folder is read-only")
+    return target
+
+
+def write_text(path: PathLike, text: str, overwrite: bool = False) -> Path:
+    """Writing what a file already holds is allowed: every rank of a job may save the same run."""
+    content = text.encode()
+    target = writable(path, overwrite=True)
+    if not overwrite and target.exists() and target.read_bytes() != content:
+        raise WouldOverwriteError(target)
+    draft = target.with_name(f".randviz-{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+    return target
+
+
+def read_record(path: PathLike) -> Record:
+    source = Path(path).expanduser()
+    try:
+        with source.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            content = b"" if too_large else file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {source}: {error.strerror}") from error
+    if too_large:
+        raise InputError(f"{source} is past the limit of {MAX_FILE_BYTES >> 20} MiB for a run file")
+    return parse_record(content, str(source))
+
+
+def parse_record(content: bytes, name: str) -> Record:
+    try:
+        text = content.decode("utf-8-sig")
+        data = pydantic_core.from_json(text)
+    except ValueError as error:
+        raise InputError(f"{name} is damaged, or is not a JSON run file: {error}") from error
+    if not isinstance(data, dict) or data.get("format") != "randviz-run":
+        raise InputError(f"{name} is not a randviz run file")
+    if (version := data.get("version")) != FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format version {version!r}, and this randviz reads {FORMAT_VERSION}; "
+            "upgrade randviz to open a newer file"
+        )
+    try:
+        return Record.model_validate(data)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{name} is damaged at {place}: {first['msg']}") from error

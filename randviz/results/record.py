@@ -1,0 +1,93 @@
+"""The run file's schema. docs/run-format.md describes each field."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from randviz.judge.fit.result import Fit
+from randviz.plan.case import Case
+from randviz.plan.plan import Plan
+from randviz.results.traces import Trace
+
+FORMAT_VERSION = 1
+
+Status: TypeAlias = Literal["ok", "error", "out of memory", "too large", "timeout", "crashed"]
+Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Gpu(Model):
+    device: str
+    name: str
+    memory_bytes: int
+    l2_bytes: int
+
+
+class Machine(Model):
+    rank: int = 0
+    node: str = ""  # the host's name, kept only where there are several ranks
+    system: str
+    cpu: str
+    cores: int
+    memory_bytes: int
+    cache_bytes: dict[str, int]  # the CPU's data caches: "L1", "L2", "L3"
+    gpus: tuple[Gpu, ...] = ()  # those that the run used
+    versions: dict[str, str]
+    builds: dict[str, dict[str, str]] = {}  # by label: the versions in another interpreter
+
+
+class Ceiling(Model):
+    """The best rates of a plain fill, sum and copy over a buffer that no cache holds."""
+
+    rank: int = 0
+    device: str
+    threads: int
+    write_gb_per_s: Positive
+    read_gb_per_s: Positive
+    copy_gb_per_s: Positive
+
+
+class Outcome(Model):
+    case: Case
+    rank: int = 0
+    status: Status = "ok"
+    cause: str = ""
+
+
+class Point(Outcome):
+    bytes_moved: int
+    traffic: Literal["write", "read", "copy"]
+    calls: int = 0  # in each sample
+    # Seconds per call, one for each round. Points of one workload share their rounds.
+    latency_samples_s: tuple[Positive, ...] = ()
+    host_samples_s: tuple[Positive, ...] = ()  # on a GPU only
+    flags: tuple[str, ...] = ()
+
+
+class Check(Outcome):
+    """The fit check of one implementation over a series; `case` is the series' last."""
+
+    fit: Fit | None = None
+
+
+class Stream(Outcome):
+    """A hash of what a sampler gives for a fixed seed; None if the seed does not fix it."""
+
+    digest: str | None = None
+
+
+class Record(Model):
+    format: Literal["randviz-run"] = "randviz-run"
+    version: int = FORMAT_VERSION
+    created: str
+    state: Literal["complete", "unfinished"]
+    plan: Plan
+    machines: tuple[Machine, ...] = ()
+    ceilings: tuple[Ceiling, ...] = ()
+    points: tuple[Point, ...] = ()
+    checks: tuple[Check, ...] = ()
+    streams: tuple[Stream, ...] = ()
+    trace: Trace | None = None

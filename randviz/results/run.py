@@ -1,0 +1,82 @@
+"""The one result type. Every table, figure and report is a function of a Run."""
+
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from randviz.errors import one_of, unknown
+from randviz.plan.plan import Metric, Plan
+from randviz.results import frames
+from randviz.results.files import PathLike, read_record, write_text
+from randviz.results.record import Check, Record
+from randviz.results.shown import Shown
+from randviz.results.traces import Trace
+
+
+class Run(Shown):
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @property
+    def plan(self) -> Plan:
+        return self.record.plan
+
+    @property
+    def complete(self) -> bool:
+        return self.record.state == "complete"
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """The rows of `fits`, each with its whole Fit."""
+        return self.record.checks
+
+    @property
+    def trace(self) -> Trace | None:
+        return self.record.trace
+
+    @cached_property
+    def timings(self) -> pd.DataFrame:
+        """One row for each point, failed ones included."""
+        return frames.timings_frame(self.record)
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """One row for each fit check."""
+        return frames.fits_frame(self.record)
+
+    @cached_property
+    def streams(self) -> pd.DataFrame:
+        """Whether each sampler gives the baseline's numbers for a fixed seed."""
+        return frames.streams_frame(self.record)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """One row for each rank of a torchrun job; a slow one is marked."""
+        return frames.ranks_frame(self.record, self.timings)
+
+    def speedups(self, baseline: str | None = None, metric: str | None = None) -> pd.DataFrame:
+        """Each implementation against the baseline; above 1 is faster.
+
+        `metric` is "latency" (device time on a GPU) or "wall". Both default to the plan's.
+        """
+        baseline = self.plan.baseline if baseline is None else baseline
+        if baseline not in self.plan.implementations:
+            raise unknown("baseline", baseline, self.plan.implementations)
+        chosen = one_of("metric", metric or self.plan.metric, Metric)
+        return frames.speedups_frame(self.record, baseline, chosen)
+
+    def to_json(self) -> str:
+        return self.record.model_dump_json()
+
+    def save(self, path: PathLike, overwrite: bool = False) -> Path:
+        return write_text(path, self.to_json(), overwrite)
+
+    def __repr__(self) -> str:
+        points, checks = len(self.record.points), len(self.checks)
+        return f"<Run: {points} points, {checks} fit checks, {self.record.state}>"
+
+
+def load(path: PathLike) -> Run:
+    """Opens a run file. It is plain JSON: loading one never runs code."""
+    return Run(read_record(path))

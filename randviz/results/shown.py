@@ -1,0 +1,36 @@
+"""The ways in which a Run or a Comparison is shown. Views load only when one is asked for."""
+
+from pathlib import Path
+from typing import Any
+
+from randviz.results.files import PathLike, write_text
+
+
+class Shown:
+    def report(self: Any, path: PathLike, overwrite: bool = False) -> Path:
+        """Writes the one-file HTML report."""
+        from randviz.views.report import report_html
+
+        return write_text(path, report_html(self), overwrite)
+
+    def to_markdown(self: Any) -> str:
+        """The conclusion and the tables, for a pull request."""
+        from randviz.views.exports import to_markdown
+
+        return to_markdown(self)
+
+    def to_csv(self: Any) -> str:
+        """One row for each point. No label can become a spreadsheet formula."""
+        from randviz.views.exports import to_csv
+
+        return to_csv(self)
+
+    def _repr_html_(self: Any) -> str:
+        from randviz.views.display import result_html
+
+        return result_html(self)
+
+    def __str__(self: Any) -> str:
+        from randviz.views.terminal import to_text
+
+        return to_text(self)

@@ -1,0 +1,1 @@
+"""Drives worker processes through a plan and collects the Run."""

@@ -1,0 +1,1 @@
+"""Figures, tables and the report, each a function of a Run."""
