@@ -1,0 +1,1 @@
+"""From counts to a verdict on whether output follows its law. NumPy and SciPy, no torch."""

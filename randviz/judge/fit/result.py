@@ -1,0 +1,117 @@
+"""The result of a check, as it is stored in run files. Imports neither torch nor SciPy."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from randviz.catalogue.parameters import Value, show
+
+Verdict: TypeAlias = Literal["pass", "coarse", "fail"]
+VERDICTS: tuple[Verdict, ...] = ("pass", "coarse", "fail")  # best first
+
+
+class _Record(BaseModel):
+    # As strings, inf and NaN survive strict JSON parsers.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Tail(_Record):
+    """The share of values beyond each x, outwards from the median."""
+
+    x: tuple[float, ...]
+    observed: tuple[float, ...]
+    expected: tuple[float, ...]
+
+
+class Picture(_Record):
+    """What a sampler's figure is drawn from."""
+
+    caption: str = ""  # which elements it shows, where it is not all of them
+    samples: int
+    discrete: bool  # each bar is one value, at the middle of its edges
+    log_x: bool  # the law is positive and spans several powers of ten
+    edges: tuple[float, ...]  # one more than there are bars
+    observed: tuple[int, ...]
+    expected: tuple[float, ...]
+    residuals: tuple[float, ...]  # in standard deviations, after allowing for rounding
+    band: float  # a sound sampler keeps every residual within this, 99 times in 100
+    law_quantiles: tuple[float, ...]
+    sample_quantiles: tuple[float, ...]
+    lower_tail: Tail
+    upper_tail: Tail
+
+
+class ReductionError(_Record):
+    """A reduction's worst error on one kind of input, in units in the dtype's last place."""
+
+    input: str
+    hard: bool
+    shape: tuple[int, ...]
+    ulps: float
+    pass_ulps: float  # more than this is `coarse`
+    fail_ulps: float  # more than this is `fail`
+    observed: str
+    expected: str
+
+    @property
+    def verdict(self) -> Verdict:
+        return VERDICTS[(self.ulps > self.pass_ulps) + (self.ulps > self.fail_ulps)]
+
+
+class Fit(_Record):
+    """Whether one implementation's output is right, and what was found if it is not."""
+
+    op: str
+    impl: str
+    device: str
+    dtype: str
+    params: dict[str, Value]
+    samples: int
+    verdict: Verdict
+    findings: tuple[str, ...] = ()  # the gravest first; empty for `pass`
+    # Samplers. An error this large in the CDF, or a missing tail of this mass, would have
+    # been found nine times in ten.
+    detectable_error: float | None = None
+    detectable_tail: float | None = None
+    too_few: bool = False  # too few samples for `pass` to mean much
+    picture: Picture | None = None
+    errors: tuple[ReductionError, ...] = ()  # reductions
+
+    @property
+    def title(self) -> str:
+        params = ", ".join(f"{name}={show(value)}" for name, value in self.params.items())
+        law = f"{self.op}({params})" if params else self.op
+        return f"{law}, {self.dtype} on {self.device}, by {self.impl}"
+
+    @property
+    def summary(self) -> str:
+        """One sentence: the gravest finding, or how closely the output was examined."""
+        if self.findings:
+            return self.findings[0]
+        if self.errors:
+            worst = max(error.ulps for error in self.errors)
+            return f"Within {worst:.2g} ulp of the reference on ordinary and hard inputs."
+        if self.too_few:
+            return f"Nothing was found, but {self.samples:,} samples are too few to tell."
+        return (
+            f"Consistent with the law over {self.samples:,} samples, which would have shown an "
+            f"error of {self.detectable_error or 0:.1e} in the CDF or a missing tail of mass "
+            f"{self.detectable_tail or 0:.1e}."
+        )
+
+    def __str__(self) -> str:
+        lines = self.findings or (self.summary,)
+        return "\n  ".join((f"{self.verdict}: {self.title}", *lines))
+
+    __repr__ = __str__
+
+    def figure(self) -> Any:
+        """A plotly figure: the output beside its law, or a reduction's errors."""
+        from randviz.views.fit_figure import fit_figure
+
+        return fit_figure(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        from randviz.views.fit_display import fit_bundle
+
+        return fit_bundle(self)
