@@ -76,7 +76,7 @@ _ENTRIES = (
     _curand("mtgp32", "MTGP32"),
     Implementation(
         "mkl",
-        "oneMKL's vector generators",
+        "oneMKL's ARS5 generator, on one thread",
         "randviz.implementations.mkl:find",
         devices=("cpu",),
         covers={

@@ -10,7 +10,7 @@ from randviz.catalogue.operation import Operation
 
 
 def normal(out: torch.Tensor, mean: Any, std: Any) -> torch.Tensor:
-    if isinstance(mean, float) and isinstance(std, float):
+    if not hasattr(mean, "shape") and not hasattr(std, "shape"):
         return rk.normal_(out, mean, std)
     return rk.normal(mean, std, out=out)
 

@@ -13,7 +13,7 @@ def uniform(out: torch.Tensor, low: float, high: float) -> torch.Tensor:
 
 
 def normal(out: torch.Tensor, mean: Any, std: Any) -> torch.Tensor:
-    if isinstance(mean, float) and isinstance(std, float):
+    if not hasattr(mean, "shape") and not hasattr(std, "shape"):
         return out.normal_(mean, std)
     return torch.normal(mean, std, out=out)
 

@@ -29,6 +29,13 @@ def noise_of(device: str, metric: str = "latency") -> Noise:
     return CPU_NOISE if device == "cpu" or metric == "wall" else GPU_NOISE
 
 
+def samples_for(
+    metric: str, latency_s: Sequence[float], host_s: Sequence[float]
+) -> Sequence[float]:
+    """Launches overlap with the GPU's work, so a call's wall time is the larger of its two costs."""
+    return list(map(max, latency_s, host_s)) if metric == "wall" and host_s else latency_s
+
+
 def paired_speedup(baseline: Sequence[float], other: Sequence[float]) -> Estimate:
     """From samples taken in the same rounds, so that whatever slows a round cancels out."""
     return median_estimate([b / o for b, o in zip(baseline, other, strict=False)])

@@ -49,6 +49,8 @@ def _labelled(item: object) -> list[tuple[str, object]]:
 
 
 def _source(spec: object) -> Source:
+    if isinstance(spec, Source):
+        return spec
     if isinstance(spec, str | Path):
         return read_source(str(spec))
     if callable(spec):

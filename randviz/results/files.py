@@ -1,6 +1,8 @@
 """Reading and writing files so that nothing is lost: atomic, and never over an earlier file."""
 
 import os
+import re
+import time
 import uuid
 from pathlib import Path
 from typing import TypeAlias
@@ -22,6 +24,14 @@ class WouldOverwriteError(InputError, FileExistsError):
             f"{path} exists; choose another name, or ask for it to be replaced "
             "(overwrite=True, --overwrite)"
         )
+
+
+def stem(name: PathLike | None) -> str:
+    """What the files of one result are called, less their suffix. The default holds the time."""
+    text = "" if name is None else os.fspath(name)
+    if not text or text.endswith(os.sep):
+        return text + time.strftime("randviz-%Y%m%d-%H%M%S")
+    return re.sub(r"\.(json|html|nsys-rep|ncu-rep)$", "", text)
 
 
 def writable(path: PathLike, overwrite: bool) -> Path:

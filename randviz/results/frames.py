@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from randviz.judge.intervals import count_outliers, median_estimate
-from randviz.judge.speedup import noise_of, paired_speedup, verdict
+from randviz.judge.speedup import noise_of, paired_speedup, samples_for, verdict
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import show_shape
 from randviz.results.record import Outcome, Point, Record
@@ -35,10 +35,7 @@ def point_key(point: Point) -> tuple[Any, ...]:
 
 
 def samples_of(point: Point, metric: Metric) -> Sequence[float]:
-    """Calls overlap with the GPU's work, so in a loop each takes the larger of the two costs."""
-    if metric == "wall" and point.host_samples_s:
-        return [max(pair) for pair in zip(point.latency_samples_s, point.host_samples_s)]  # noqa: B905
-    return point.latency_samples_s
+    return samples_for(metric, point.latency_samples_s, point.host_samples_s)
 
 
 def host_bound(point: Point) -> bool:

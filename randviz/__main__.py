@@ -1,0 +1,3 @@
+from randviz.cli import main
+
+main()

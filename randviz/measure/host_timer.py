@@ -1,0 +1,26 @@
+"""Times a function on the CPU."""
+
+from randviz.measure.timer import MakeCalls, Sample, run_batch
+
+# Well under a scheduler's time slice, so that on a busy machine most batches run undisturbed
+# and the median ignores the rest.
+BATCH_S = 300e-6
+MOST_CALLS = 100
+WARM_UP_S = 1e-3
+
+
+class HostTimer:
+    def __init__(self, make_calls: MakeCalls) -> None:
+        self._make_calls = make_calls
+        run_batch(make_calls(1))  # compiles
+        times = [run_batch(make_calls(1))]
+        while sum(times) < WARM_UP_S and len(times) < 10:
+            times.append(run_batch(make_calls(1)))
+        self._calls = max(1, min(MOST_CALLS, round(BATCH_S / min(times))))
+        self._brief = min(times) < WARM_UP_S
+
+    def sample(self) -> Sample:
+        calls = self._make_calls(self._calls + self._brief)
+        if self._brief:
+            calls.pop(0)()  # the core has been idle and thread pools have gone to sleep
+        return Sample(run_batch(calls), None, self._calls)

@@ -1,0 +1,36 @@
+"""A fingerprint of the numbers that a sampler gives for a fixed seed."""
+
+import ctypes
+import hashlib
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from randviz.measure.loading import Function
+from randviz.measure.operands import Operands
+from randviz.plan.case import Case
+
+# Kernels change path with size. The second is more than one pass of a grid-stride loop on an H100.
+SIZES = (1031, 1_300_021)
+
+
+def stream_digest(case: Case, function: Function, params: dict[str, Any]) -> str | None:
+    """None if the same seed gives other numbers a second time."""
+    digests = hashlib.sha256(), hashlib.sha256()
+    for size in SIZES:
+        sized, operands = replace(case, shape=(size,)), Operands(cold=False)
+        operands.reserve(sized)
+        for digest in digests:
+            (call,) = operands.calls(sized, function, params, 1)
+            torch.manual_seed(0)
+            values = filled(call.args[0], call()).cpu().contiguous()
+            digest.update(ctypes.string_at(values.data_ptr(), values.nbytes))
+    first, second = (digest.hexdigest()[:16] for digest in digests)
+    return first if first == second else None
+
+
+def filled(out: torch.Tensor, returned: object) -> torch.Tensor:
+    """A sampler either fills `out` or returns a new tensor like it."""
+    like = isinstance(returned, torch.Tensor) and returned.shape == out.shape
+    return returned if like else out  # type: ignore[return-value]

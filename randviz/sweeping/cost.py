@@ -1,0 +1,34 @@
+"""A rough forecast of what a sweep will take, for showing before it starts."""
+
+from dataclasses import dataclass
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.operations import OPERATIONS
+from randviz.judge.intervals import FEWEST_SAMPLES
+from randviz.plan.plan import Job
+from randviz.sweeping.rounds import budget_s
+
+# Orders of magnitude, midway between torch and randviz on the hardware in docs/performance.md.
+_SECONDS_PER_ELEMENT = {"sampler": 4e-9, "reduction": 1e-9}  # on one CPU thread
+_GPU_BYTES_PER_S = 1.5e12
+_CHECK_S = 1.5
+_POOL_BYTES = 2**28
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory_bytes: int
+
+
+def estimate(job: Job) -> Cost:
+    plan, seconds, largest = job.plan, 0.5, 0
+    for case in plan.cases:
+        operation = OPERATIONS[case.op]
+        moved = operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape)
+        on_cpu_s = case.size * _SECONDS_PER_ELEMENT[operation.kind]
+        call_s = moved / _GPU_BYTES_PER_S if case.on_gpu else on_cpu_s
+        seconds += max(budget_s(plan, case), FEWEST_SAMPLES * call_s) + 2 * call_s
+        largest = max(largest, moved * (2 if case.layout == "strided" else 1))
+    seconds += plan.fit * _CHECK_S * len({(case.series, case.impl) for case in plan.cases})
+    return Cost(seconds, largest + _POOL_BYTES)

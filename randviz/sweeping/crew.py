@@ -1,0 +1,84 @@
+"""The workers of one sweep, one for each interpreter, and the spare that is kept warm."""
+
+import contextlib
+import os
+import threading
+from typing import Any
+
+from randviz.plan.plan import Job
+from randviz.sweeping.worker import START_S, Failure, Worker, reap_dismissed, surroundings
+
+_SPARES: list[Worker] = []  # at most one: importing torch takes seconds
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Crew:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._workers: dict[str, Worker] = {}
+        self._begun: set[Worker] = set()
+        self.cancelled = threading.Event()
+
+    def ask(self, impl: str | None, request: str, *arguments: Any, slow: bool = False) -> Any:
+        """Asks the worker that runs `impl` (None is our own), replacing it first if it has died."""
+        interpreter = "" if impl is None else self._job.sources[impl].interpreter
+        timeout_s = self._job.plan.timeout_s
+        try:
+            worker = self._ready(interpreter)
+            return worker.ask(request, *arguments, timeout_s=timeout_s + slow * START_S)
+        except Failure:
+            if self.cancelled.is_set():
+                raise Cancelled from None
+            raise
+
+    def alive(self, impl: str) -> bool:
+        return self._workers[self._job.sources[impl].interpreter].alive
+
+    def start(self) -> None:
+        """Starts every interpreter at once, so that their imports overlap."""
+        reap_dismissed()
+        with contextlib.suppress(IndexError, Failure):
+            spare = _SPARES.pop()
+            if spare.surroundings[0] == os.getpid():
+                self._workers[""] = spare
+                if spare.surroundings != surroundings() or spare.ask("stale"):
+                    spare.dismiss()
+        for interpreter in {"", *(source.interpreter for source in self._job.sources.values())}:
+            self._started(interpreter)
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        for worker in list(self._workers.values()):
+            worker.kill()
+
+    def finish(self) -> None:
+        """A worker that ran the user's code may hold an old version of it, and is not kept."""
+        builtin = all(source.builtin for source in self._job.sources.values())
+        workers, self._workers = self._workers, {}
+        for interpreter, worker in workers.items():
+            if worker.alive and worker in self._begun:
+                with contextlib.suppress(Failure):
+                    worker.ask("end")
+            if worker.alive and builtin and not interpreter and not _SPARES:
+                _SPARES.append(worker)
+            else:
+                worker.dismiss()
+
+    def _started(self, interpreter: str) -> Worker:
+        if not self.cancelled.is_set() and not getattr(self._workers.get(interpreter), "alive", 0):
+            self._workers[interpreter] = Worker(interpreter)
+        if self.cancelled.is_set():
+            self.cancel()
+            raise Cancelled
+        return self._workers[interpreter]
+
+    def _ready(self, interpreter: str) -> Worker:
+        worker = self._started(interpreter)
+        if worker not in self._begun:
+            gpu = int(os.environ.get("LOCAL_RANK", 0))
+            worker.ask("begin", self._job.sources, self._job.plan.cache == "cold", gpu)
+            self._begun.add(worker)
+        return worker

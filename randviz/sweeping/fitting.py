@@ -1,0 +1,84 @@
+"""A sweep's fit check, run inside the worker on the very function that was timed."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from randviz.catalogue.operations import OPERATIONS
+from randviz.checking.api import check
+from randviz.judge.fit.result import Fit
+from randviz.measure import ranges
+from randviz.measure.bench import Bench
+from randviz.measure.layouts import lay_out, span
+from randviz.measure.loading import Function
+from randviz.measure.stream import filled
+from randviz.plan.case import Case
+from randviz.sweeping.worker import Worker
+
+REMOTE_SAMPLES = 2**26  # samples from another interpreter pass through a file
+
+
+def check_case(bench: Bench, case: Case, samples: int | None) -> Fit:
+    bench.enter(case)
+    bench.operands.release(keep_small=True)
+    device = f"cuda:{torch.cuda.current_device()}" if case.on_gpu else "cpu"
+    if bench.sources[case.impl].interpreter and OPERATIONS[case.op].kind == "sampler":
+        samples = samples or REMOTE_SAMPLES
+    with ranges.nested(case.title, ranges.CHECK), _function(bench, case) as function:
+        torch.manual_seed(0)
+        return check(
+            function if case.layout == "contiguous" else _in_layout(function, case),
+            case.op,
+            params=case.params,
+            dtype=case.dtype,
+            device=device,
+            samples=samples,
+            label=case.impl,
+        )
+
+
+@contextmanager
+def _function(bench: Bench, case: Case) -> Iterator[Function]:
+    source = bench.sources[case.impl]
+    if not source.interpreter:
+        function, accepted = bench.bind(case)
+        yield lambda tensor, **params: function(tensor, **{k: params[k] for k in accepted})
+        return
+    worker = Worker(source.interpreter)
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            exchange = Path(folder, "tensors.pt")
+            gpu = torch.cuda.current_device() if case.on_gpu else 0
+            worker.ask("begin", {case.impl: source}, False, gpu)
+
+            def remote(tensor: torch.Tensor, **params: Any) -> Any:
+                torch.save((_compact(tensor), params), exchange)
+                worker.ask("apply", case, str(exchange))
+                return torch.load(exchange, weights_only=True)
+
+            yield remote
+    finally:
+        worker.kill()
+
+
+def _compact(tensor: torch.Tensor) -> torch.Tensor:
+    """torch.save writes a view's whole storage, which may be a far larger buffer."""
+    return tensor if tensor.untyped_storage().nbytes() <= 3 * tensor.nbytes else tensor.clone()
+
+
+def _in_layout(function: Function, case: Case) -> Function:
+    """A kernel may be right on dense memory alone, so it is checked in the layout it was timed in."""
+    sampler = OPERATIONS[case.op].kind == "sampler"
+
+    def laid_out(tensor: torch.Tensor, **params: Any) -> Any:
+        shape = tuple(tensor.shape)
+        flat = tensor.new_empty(span(shape, case.layout))
+        view = lay_out(flat, 0, shape, case.layout).copy_(tensor)
+        returned = function(view, **params)
+        return tensor.copy_(filled(view, returned)) if sampler else returned
+
+    return laid_out

@@ -1,0 +1,66 @@
+"""Describes the hardware and software that a sweep runs on, and watches for throttling."""
+
+import contextlib
+import os
+import platform
+from importlib import metadata
+from typing import Any
+
+import psutil
+import pynvml
+
+from randviz.measure.host import cache_instances, cpu_name
+from randviz.plan.devices import core_count
+from randviz.plan.plan import Job
+from randviz.results.record import Gpu, Machine
+from randviz.sweeping.crew import Crew
+
+_THROTTLES = (
+    pynvml.nvmlClocksThrottleReasonSwPowerCap
+    | pynvml.nvmlClocksThrottleReasonHwSlowdown
+    | pynvml.nvmlClocksThrottleReasonSwThermalSlowdown
+    | pynvml.nvmlClocksThrottleReasonHwThermalSlowdown
+    | pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown
+)
+
+
+class Hardware:
+    def __init__(self, job: Job, crew: Crew, rank: int) -> None:
+        on_each_gpu = {case.device: case for case in job.plan.cases if case.on_gpu}
+        gpus = [crew.ask(None, "gpu", case, slow=True) for case in on_each_gpu.values()]
+        versions = {d.name: d.version for d in metadata.distributions(name="randviz")}
+        versions |= crew.ask(None, "versions")
+        self._handles: dict[str, Any] = {}
+        for gpu in gpus:
+            versions["driver"] = pynvml.nvmlSystemGetDriverVersion()
+            with contextlib.suppress(pynvml.NVMLError):  # a MIG slice has no clocks of its own
+                self._handles[gpu["device"]] = pynvml.nvmlDeviceGetHandleByUUID(
+                    f"GPU-{gpu['uuid']}"
+                )
+        self.machine = Machine(
+            rank=rank,
+            node=platform.node() if int(os.environ.get("WORLD_SIZE", 1)) > 1 else "",
+            system=f"{platform.system()} {platform.machine()}",
+            cpu=cpu_name(),
+            cores=core_count(),
+            memory_bytes=psutil.virtual_memory().total,
+            cache_bytes={level: max(sizes) for level, sizes in cache_instances().items()},
+            gpus=tuple(Gpu.model_validate(gpu) for gpu in gpus),
+            versions=versions,
+            builds={
+                label: crew.ask(label, "versions")
+                for label, source in job.sources.items()
+                if source.interpreter
+            },
+        )
+
+    def throttled(self, device: str) -> bool:
+        """Whether heat or the power limit is holding this GPU's clocks down."""
+        if device in self._handles:
+            with contextlib.suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_GpuIsLost):
+                reasons = pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(self._handles[device])
+                return bool(reasons & _THROTTLES)
+        return False
+
+    def oversubscribed(self, threads: int) -> bool:
+        return threads * int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > self.machine.cores

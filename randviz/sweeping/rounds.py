@@ -1,0 +1,68 @@
+"""Times the implementations of one workload in shuffled rounds, so that drift hits all alike."""
+
+import random
+import time
+from dataclasses import dataclass, field
+
+from randviz.judge.speedup import noise_of, samples_for
+from randviz.judge.stopping import enough
+from randviz.plan.case import Case
+from randviz.plan.devices import free_host_bytes
+from randviz.plan.plan import Plan
+from randviz.sweeping.crew import Crew
+from randviz.sweeping.worker import Failure
+
+BUDGET_S = {"cpu": 0.020, "cuda": 0.004}  # sampling time for each point
+
+
+@dataclass
+class Timed:
+    case: Case
+    latency_s: list[float] = field(default_factory=list)
+    host_s: list[float] = field(default_factory=list)
+    calls: int = 0
+    synchronises: int = 0  # how many samples waited for the GPU
+    failure: Failure | None = None
+
+
+def budget_s(plan: Plan, case: Case) -> float:
+    return plan.budget_s or BUDGET_S[case.device.partition(":")[0]]
+
+
+def time_workload(crew: Crew, plan: Plan, cases: list[Case], order: random.Random) -> list[Timed]:
+    """When one case fails the rest start again without it, since their worker may have gone too."""
+    failed: dict[str, Timed] = {}
+    while True:
+        timed = {case.impl: Timed(case) for case in cases if case.impl not in failed}
+        baseline_first = sorted(timed.values(), key=lambda t: t.case.impl != plan.baseline)
+        casualty = _rounds(crew, plan, baseline_first, order) if timed else None
+        if casualty is None:
+            return [(timed | failed)[case.impl] for case in cases]
+        failed[casualty.case.impl] = casualty
+
+
+def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) -> Timed | None:
+    one = timed[0]
+    noise, allowed_s = noise_of(one.case.device, plan.metric), budget_s(plan, one.case) * len(timed)
+    try:
+        for one in timed:
+            crew.ask(
+                one.case.impl, "prepare", one.case, 0 if one.case.on_gpu else free_host_bytes()
+            )
+        start = time.monotonic()
+        while not enough(_compared(timed, plan), noise, (time.monotonic() - start) / allowed_s):
+            for one in order.sample(timed, len(timed)):
+                latency_s, host_s, one.calls, waits = crew.ask(
+                    one.case.impl, "sample", one.case.impl
+                )
+                # Five digits are finer than any timer here, and halve the size of a run file.
+                one.latency_s.append(float(f"{latency_s:.5g}"))
+                one.host_s += [float(f"{host_s:.5g}")] if host_s else []
+                one.synchronises += waits
+    except Failure as failure:
+        return Timed(one.case, failure=failure)
+    return None
+
+
+def _compared(timed: list[Timed], plan: Plan) -> list[list[float]]:
+    return [list(samples_for(plan.metric, one.latency_s, one.host_s)) for one in timed]

@@ -1,0 +1,184 @@
+"""One sweep in progress: it can be watched, cancelled and read at any moment."""
+
+import contextlib
+import random
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.operations import OPERATIONS
+from randviz.errors import InputError
+from randviz.judge.fit.result import Fit
+from randviz.plan.case import Case
+from randviz.plan.plan import Job
+from randviz.results.record import Ceiling, Check, Point, Record, Stream
+from randviz.results.run import Run
+from randviz.sweeping.autosave import Autosave
+from randviz.sweeping.crew import Cancelled, Crew
+from randviz.sweeping.machine import Hardware
+from randviz.sweeping.rounds import Timed, time_workload
+from randviz.sweeping.worker import Failure
+
+_WARMING = threading.Lock()
+
+
+class Session:
+    def __init__(self, job: Job, autosave: Path | None = None, rank: int = 0) -> None:
+        self.job, self._autosave, self._rank = job, autosave, rank
+        self._series: dict[object, dict[object, list[Case]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for case in job.plan.cases:
+            self._series[case.series][case.workload].append(case)
+        checks = len({(case.series, case.impl) for case in job.plan.cases}) * job.plan.fit
+        self.done, self.total, self.doing = 0, len(job.plan.cases) + checks, "starting"
+        self._crew = Crew(job)
+        self._created = datetime.now(UTC).isoformat(timespec="seconds")
+        self._complete = False
+        self._hardware: Hardware | None = None
+        self._ceilings: dict[tuple[str, int], Ceiling] = {}
+        self._points: list[Point] = []
+        self._checks: list[Check] = []
+        self._streams: list[Stream] = []
+
+    def execute(self, on_progress: Callable[["Session"], None] = lambda session: None) -> Run:
+        """Blocks until the sweep is complete or cancelled."""
+        autosave = Autosave(self.snapshot, self._autosave)
+        try:
+            self._start()
+            for _ in self._steps():
+                if self._points:
+                    autosave.changed()
+                on_progress(self)
+            self._complete = True
+        except Cancelled:
+            pass
+        finally:
+            autosave.close()
+            self._crew.finish()
+        return self.snapshot()
+
+    def cancel(self) -> None:
+        self._crew.cancel()
+
+    def snapshot(self) -> Run:
+        record = Record.model_construct(
+            created=self._created,
+            state="complete" if self._complete else "unfinished",
+            plan=self.job.plan,
+            machines=(self._hardware.machine,) if self._hardware else (),
+            ceilings=tuple(self._ceilings.values()),
+            points=tuple(self._points),
+            checks=tuple(self._checks),
+            streams=tuple(self._streams),
+        )
+        return Run(record)
+
+    def _start(self) -> None:
+        """Loads every function first, so that a mistake in one is found before any work."""
+        while _WARMING.locked() and not self._crew.cancelled.wait(0.01):
+            pass
+        self._crew.start()
+        who = "the worker"
+        try:
+            for case in {(case.series, case.impl): case for case in self.job.plan.cases}.values():
+                who = f"implementation {case.impl}"
+                self._crew.ask(case.impl, "load", case, slow=True)
+            self._hardware = Hardware(self.job, self._crew, self._rank)
+        except Failure as failure:
+            raise InputError(f"{who} cannot start: {failure.cause}") from None
+
+    def _steps(self) -> Iterator[None]:
+        order = random.Random(0)
+        for workloads in self._series.values():
+            first = len(self._points)
+            for cases in workloads.values():
+                self.doing = replace(cases[0], impl="").title
+                self._points += map(
+                    self._point, time_workload(self._crew, self.job.plan, cases, order)
+                )
+                self.done += len(cases)
+                yield
+                self._measure_ceiling(cases[0])
+            for impl in dict.fromkeys(point.case.impl for point in self._points[first:]):
+                points = [point for point in self._points[first:] if point.case.impl == impl]
+                self.doing = f"checking {points[0].case.op} {impl} {points[0].case.dtype}"
+                yield
+                self._examine(points)
+        yield
+
+    def _point(self, timed: Timed) -> Point:
+        case, failure, hardware = timed.case, timed.failure, self._hardware
+        assert hardware
+        operation = OPERATIONS[case.op]
+        flags = {
+            "synchronises": 2 * timed.synchronises > len(timed.latency_s),
+            "throttled": not failure and hardware.throttled(case.device),
+            "oversubscribed": not case.on_gpu and hardware.oversubscribed(case.threads),
+        }
+        return Point(
+            **self._outcome(case, failure),
+            bytes_moved=operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape),
+            traffic=operation.traffic(case.params),
+            calls=timed.calls,
+            latency_samples_s=tuple(timed.latency_s),
+            host_samples_s=tuple(timed.host_s),
+            flags=tuple(flag for flag, raised in flags.items() if raised),
+        )
+
+    def _measure_ceiling(self, case: Case) -> None:
+        if (case.device, case.threads) not in self._ceilings:
+            with contextlib.suppress(Failure):  # without one, points show no share of the ceiling
+                write, read, copy = self._crew.ask(None, "ceilings", case, slow=True)
+                self._ceilings[case.device, case.threads] = Ceiling(
+                    rank=self._rank,
+                    device=case.device,
+                    threads=case.threads,
+                    write_gb_per_s=write,
+                    read_gb_per_s=read,
+                    copy_gb_per_s=copy,
+                )
+
+    def _examine(self, points: list[Point]) -> None:
+        """One implementation's stream and fit. One that failed at every size is not tried again."""
+        case, plan = points[-1].case, self.job.plan
+        broken = all(point.status in ("error", "timeout", "crashed") for point in points)
+        known = Failure(points[-1].status, points[-1].cause) if broken else None
+        if OPERATIONS[case.op].kind == "sampler":
+            digest, failure = (None, known) if known else self._try(case.impl, "stream", case)
+            self._streams.append(Stream(**self._outcome(case, failure), digest=digest))
+        if plan.fit:
+            text, failure = (None, known) if known else self._try(None, "check", case, plan.samples)
+            fit = Fit.model_validate_json(text) if text else None
+            self._checks.append(Check(**self._outcome(case, failure), fit=fit))
+            self.done += 1
+
+    def _try(self, impl: str | None, *request: Any) -> tuple[Any, Failure | None]:
+        try:
+            return self._crew.ask(impl, *request), None
+        except Failure as failure:
+            return None, failure
+
+    def _outcome(self, case: Case, failure: Failure | None) -> dict[str, Any]:
+        trouble = {"status": failure.status, "cause": failure.cause} if failure else {}
+        return {"case": case, "rank": self._rank, **trouble}
+
+
+def warm_up(job: Job) -> None:
+    """Starts the spare worker and loads the job's built-in kernels, so that a sweep starts at once."""
+    sources = {k: s for k, s in job.sources.items() if s.builtin and not s.interpreter}
+    firsts = [case for case in job.plan.cases if case.workload == job.plan.cases[0].workload]
+    crew = Crew(replace(job, sources=sources))
+    with _WARMING, contextlib.suppress(Failure):  # the sweep itself will report it
+        try:
+            crew.start()
+            crew.ask(None, "versions")
+            for case in (case for case in firsts if case.impl in sources and case.size <= 2**20):
+                crew.ask(None, "prepare", case, 2**40)
+        finally:
+            crew.finish()

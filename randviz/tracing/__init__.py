@@ -1,0 +1,1 @@
+"""Nsight capture, and reading a capture back."""

@@ -1,0 +1,88 @@
+"""Finds Nsight's programs, and runs them with nothing secret in their environment."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from randviz.errors import InputError
+from randviz.plan.privacy import without_home
+from randviz.sweeping import children
+
+Tool: TypeAlias = Literal["nsys", "ncu"]
+
+_PRODUCTS = {"nsys": "Nsight Systems", "ncu": "Nsight Compute"}
+# Within an installation prefix. Nsight Compute keeps a copy of nsys, off the PATH.
+_PLACES = {
+    "nsys": (
+        "bin/nsys",
+        "nsight-systems*/bin/nsys",
+        "nsight-systems*/*/bin/nsys",
+        "nsight-compute*/host/target-linux-*/nsys",
+        "nsight-compute/*/host/target-linux-*/nsys",
+    ),
+    "ncu": ("bin/ncu", "nsight-compute*/ncu", "nsight-compute/*/ncu"),
+}
+_PREFIX_SETTINGS = ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
+_USUAL_PREFIXES = ("/usr/local/cuda", "/opt/nvidia", "/usr/lib")
+
+# A capture embeds the tool's whole environment. Exact names only: TRITON_API_KEY is a secret too.
+_PASSED = {
+    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "CC", "CXX"),
+    *("CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_MODULE_LOADING"),
+    *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "TORCH_CUDA_ARCH_LIST"),
+    *("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "ATEN_CPU_CAPABILITY"),
+    *("TRITON_HOME", "TRITON_CACHE_DIR", "TRITON_PTXAS_PATH", "TRITON_LIBCUDA_PATH"),
+    *("TRITON_INTERPRET", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME"),
+    *("OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY"),
+}
+
+
+def find_tool(tool: Tool) -> str:
+    setting = f"RANDVIZ_{tool.upper()}"
+    if chosen := os.environ.get(setting):
+        if found := shutil.which(Path(chosen).expanduser()):
+            return str(Path(found).absolute())
+        raise InputError(f"{setting} is {chosen!r}, which is not a program; point it at {tool}")
+    if found := shutil.which(tool):
+        return str(Path(found).absolute())
+    prefixes = [Path(os.environ[name]) for name in _PREFIX_SETTINGS if os.environ.get(name)]
+    if ncu := shutil.which("ncu"):
+        prefixes += list(Path(ncu).resolve().parents)[1:3]
+    for prefix in [*prefixes, *map(Path, _USUAL_PREFIXES)]:
+        for place in _PLACES[tool]:
+            for path in sorted(prefix.glob(place), reverse=True):  # the newest version first
+                if shutil.which(path):
+                    return str(path)
+    raise InputError(
+        f"{tool} was not found; install {_PRODUCTS[tool]} (it comes with the CUDA toolkit, and "
+        f"with conda-forge's nsight-compute), then put it on the PATH or set {setting}"
+    )
+
+
+def safe_environment() -> dict[str, str]:
+    passed = _PASSED | set(os.environ.get("RANDVIZ_TRACE_ENV", "").replace(",", " ").split())
+    return {name: value for name, value in children.child_environment().items() if name in passed}
+
+
+def run_tool(command: list[str], timeout_s: float) -> tuple[int, str]:
+    """Its exit status and the end of its output. No shell is involved."""
+    with tempfile.TemporaryFile() as log:
+        process = children.start(command, log, env=safe_environment())
+        try:
+            return process.wait(timeout_s), children.last_words(log)
+        except subprocess.TimeoutExpired:
+            raise InputError(
+                f"{Path(command[0]).name} did not finish in {timeout_s:g} s; trace fewer cases"
+            ) from None
+        finally:
+            children.kill_tree(process)
+
+
+def complaint(output: str) -> str:
+    """A tool's last lines, as one."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    errors = [line for line in lines if "error" in line.lower()]
+    return without_home(" ".join((errors or lines)[-2:]))[:400] or "it printed nothing"
