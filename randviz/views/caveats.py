@@ -1,0 +1,140 @@
+"""What qualifies the conclusion: failed points, flags, what was left out and what changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.plan.privacy import without_home
+from randviz.results.comparison import Comparison
+from randviz.results.record import Outcome
+from randviz.views import units
+from randviz.views.blocks import Statement
+from randviz.views.sheet import Reading, Sheet
+
+MOST_CAUSES = 5
+
+# Each flag's mark in a table, and its meaning.
+FLAGS = {
+    "host-bound": ("*", "launching a call costs the CPU more than running it costs the GPU"),
+    "throttled": ("†", "the device lowered its clocks during the measurement"),
+    "synchronises": ("‡", "the function waits for the GPU, so its time includes the host's"),
+    "oversubscribed": ("§", "there are more threads than cores"),
+}
+
+
+def flags_of(reading: Reading) -> list[str]:
+    return [flag for flag in reading.timing.flags.split(", ") if flag]
+
+
+def cause_of(outcome: Outcome) -> str:
+    return without_home(": ".join(filter(None, [outcome.status, outcome.cause])))
+
+
+def caveats(sheet: Sheet) -> list[Statement]:
+    return [
+        *_unfinished(sheet),
+        *_failures(sheet),
+        *(_changes(sheet.comparison) if sheet.comparison else _streams(sheet)),
+        *_slow_ranks(sheet),
+        *_flags(sheet),
+        *_skipped(sheet),
+    ]
+
+
+def _unfinished(sheet: Sheet) -> Iterator[Statement]:
+    if not sheet.run.complete:
+        planned = len(sheet.plan.cases) * max(1, len(sheet.record.machines))
+        detail = f"It holds {len(sheet.readings):,} of {units.counted(planned, 'planned point')}"
+        checks = f" and {units.counted(len(sheet.record.checks), 'fit check')}" * sheet.plan.fit
+        yield Statement("warn", "The run is unfinished", f"{detail}{checks}.")
+
+
+def _failures(sheet: Sheet) -> Iterator[Statement]:
+    failed = defaultdict(list)
+    for point in sheet.record.points:
+        if point.status != "ok":
+            failed[point.case.impl, cause_of(point)].append(point.case)
+    for (impl, cause), cases in list(failed.items())[:MOST_CAUSES]:
+        places = units.some_of(map(sheet.place, cases), separator=", ")
+        headline = f"{impl} failed at {units.counted(len(cases), 'point')}"
+        yield Statement("bad", headline, f"{cause} (at {places})")
+    if rest := sum(map(len, list(failed.values())[MOST_CAUSES:])):
+        headline = f"{units.counted(rest, 'more point')} failed"
+        yield Statement("bad", headline, "Each table gives its causes.")
+
+
+def _changes(comparison: Comparison) -> Iterator[Statement]:
+    def name(row: object) -> str:
+        keys = ("impl", "op", "variant", "dtype", "device")
+        return " ".join(filter(None, (getattr(row, key) for key in keys)))
+
+    if changed := [row for row in comparison.fits.itertuples() if row.changed]:
+        yield Statement(
+            "warn" if all(row.after == "pass" for row in changed) else "bad",
+            f"{units.counted(len(changed), 'fit verdict')} changed",
+            units.some_of((f"{name(r)}: {r.before!s} to {r.after!s}" for r in changed), 6) + ".",
+        )
+    streams = list(comparison.streams.itertuples())
+    if moved := [name(row) for row in streams if row.stream == "changed"]:
+        detail = f"Tests that rely on a seed may break: {units.some_of(moved, 6)}."
+        yield Statement("warn", "The stream for a fixed seed has changed", detail)
+    elif any(row.stream == "same" for row in streams):
+        yield Statement("quiet", "The stream for a fixed seed is unchanged")
+    if unseeded := [name(row) for row in streams if row.stream == "unseeded"]:
+        yield Statement("quiet", "A seed does not fix the stream", units.some_of(unseeded) + ".")
+    if lost := comparison.lost:
+        headline = f"{units.counted(len(lost), 'point')} timed before, and not after"
+        yield Statement("bad", headline, without_home(units.some_of(lost)) + ".")
+    if differences := comparison.differences:
+        yield Statement("warn", "The set-up differs", units.some_of(differences, 12) + ".")
+
+
+def _streams(sheet: Sheet) -> Iterator[Statement]:
+    """Two libraries are not expected to agree; two builds, or a rewritten kernel, may be."""
+    libraries = {implementation.summary for implementation in IMPLEMENTATIONS.values()}
+    described = sheet.plan.implementations
+    streams = defaultdict(list)
+    for row in sheet.run.streams.itertuples():
+        pair = {described.get(str(row.impl)), described.get(sheet.baseline)}
+        if isinstance(row.against_baseline, str) and not pair <= libraries:
+            streams[row.impl, row.against_baseline].append(f"{row.op!s} {row.dtype!s}")
+    for (impl, stream), places in streams.items():
+        where = f"for {units.some_of(places, separator=', ')}"
+        if stream == "changed":
+            detail = f"{impl!s} gives other numbers than {sheet.baseline} {where}."
+            yield Statement("warn", "The stream for a fixed seed has changed", detail)
+        elif stream == "same":
+            detail = f"{impl!s} gives the same numbers as {sheet.baseline} {where}."
+            yield Statement("quiet", "The stream for a fixed seed is unchanged", detail)
+
+
+def _slow_ranks(sheet: Sheet) -> Iterator[Statement]:
+    if len(sheet.record.machines) > 1 and sheet.readings:
+        for row in sheet.run.ranks.to_dict("records"):
+            if row["slow"]:
+                yield Statement(
+                    "bad",
+                    f"Rank {row['rank']} is slow",
+                    f"It takes {units.times(row['relative_time'])} the time of the median rank "
+                    f"({', '.join(filter(None, [row['node'], row['hardware']]))}).",
+                )
+
+
+def _flags(sheet: Sheet) -> Iterator[Statement]:
+    counts = Counter(flag for reading in sheet.readings for flag in flags_of(reading))
+    for flag, count in counts.items():
+        meaning = FLAGS.get(flag, ("", ""))[1]
+        yield Statement(
+            "warn" if flag in ("throttled", "oversubscribed") else "quiet",
+            f"{units.counted(count, 'point')} flagged {flag}",
+            meaning and f"{meaning[0].upper()}{meaning[1:]}.",
+        )
+
+
+def _skipped(sheet: Sheet) -> Iterator[Statement]:
+    if sheet.plan.skipped:
+        yield Statement("quiet", "Skipped", units.some_of(sheet.plan.skipped, 6) + ".")
+    if not sheet.plan.fit:
+        yield Statement(
+            "quiet", "Fit checks were off", "Nothing here says that the output is right."
+        )

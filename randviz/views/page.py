@@ -1,0 +1,105 @@
+"""Lays a result out: the conclusion, the overview, each group, the trace, then how it was run."""
+
+from markupsafe import Markup
+
+from randviz.catalogue.studies import STUDIES
+from randviz.results.record import Check
+from randviz.results.traces import Trace
+from randviz.views import units
+from randviz.views.blocks import Cell
+from randviz.views.caveats import cause_of, caveats
+from randviz.views.colours import MUTED
+from randviz.views.conclusion import conclusion
+from randviz.views.curves import figures
+from randviz.views.facts import commands, facts, setting
+from randviz.views.lines import legend
+from randviz.views.markup import fit_card, render
+from randviz.views.point_table import point_table
+from randviz.views.sheet import Group, Sheet
+from randviz.views.summary_tables import group_speedups, leading_tables, verdict_cell
+from randviz.views.timeline import timeline
+from randviz.views.trace_tables import trace_tables
+
+MOST_OPEN = 8  # with more groups than this, only the first and those with a fault start open
+
+
+def result_page(sheet: Sheet, tables_open: bool = False) -> Markup:
+    trace = trace_section(sheet.run.trace) if sheet.run.trace else Markup()
+    opened = _opened(sheet.groups)
+    groups = [
+        _group(sheet, group, group.title in opened, tables_open and len(sheet.groups) <= MOST_OPEN)
+        for group in sheet.groups
+    ]
+    runs = {"Hardware and versions": sheet.run}
+    if sheet.comparison:
+        runs = {"Before": sheet.comparison.before, "After": sheet.run}
+    return Markup().join(
+        [
+            _opening(sheet),
+            render("caveats", caveats(sheet)),
+            *(render("titled_table", table) for table in leading_tables(sheet)),
+            trace,
+            render("groups", groups, len(opened) < len(groups)),
+            render("about", {name: facts(run) for name, run in runs.items()}, commands(sheet)),
+        ]
+    )
+
+
+def running_page(sheet: Sheet) -> Markup:
+    """While points arrive: cheap to redraw, since the browser shares its cores with the sweep."""
+    latest = [o.case.series for o in (*sheet.record.points[-1:], *sheet.record.checks[-1:])]
+    shown = [group for group in sheet.groups if group.case.series in latest]
+    failures = [statement for statement in caveats(sheet) if statement.tone == "bad"]
+    groups = [_group(sheet, group, True, False) for group in shown]
+    return _opening(sheet) + render("caveats", failures) + render("groups", groups, False)
+
+
+def trace_section(trace: Trace) -> Markup:
+    timelines = [figure for figure in map(timeline, trace.cases) if figure]
+    return render("trace", trace, trace_tables(trace), timelines)
+
+
+def _opening(sheet: Sheet) -> Markup:
+    study = STUDIES.get(sheet.plan.study or "")
+    title = sheet.title + ": before and after" * bool(sheet.comparison)
+    return render("opening", title, setting(sheet), study, conclusion(sheet))
+
+
+def _opened(groups: list[Group]) -> set[str]:
+    if len(groups) > MOST_OPEN:
+        faulty = [g for g in groups if any(verdict_cell(c).tone == "bad" for c in g.checks)]
+        groups = [groups[0], *faulty][:MOST_OPEN]
+    return {group.title for group in groups}
+
+
+def _group(sheet: Sheet, group: Group, is_open: bool, table_open: bool) -> Markup:
+    badges = [Cell(f"{impl} {c.text}", c.tone) for impl, c in group_speedups(group).items()]
+    verdicts = [(check.case.impl, verdict_cell(check)) for check in group.checks]
+    badges += dict.fromkeys(
+        Cell(f"{impl}: {cell.text}", cell.tone) for impl, cell in verdicts if cell.text != "pass"
+    )
+    if verdicts and all(cell.text == "pass" for _, cell in verdicts):
+        badges.append(Cell("checks pass", "good"))
+    if failed := len(group.readings) - len(group.timed):
+        badges.append(Cell(units.counted(failed, "failed point"), "bad"))
+    order = list(sheet.colours if sheet.comparison else sheet.plan.implementations)
+    checks = sorted(group.checks, key=lambda c: c.case.impl in order and order.index(c.case.impl))
+    return render(
+        "group",
+        group.title,
+        badges,
+        legend(sheet, group),
+        list(figures(sheet, group)),
+        [_check(sheet, check) for check in checks],
+        point_table(sheet, group),
+        is_open,
+        table_open,
+    )
+
+
+def _check(sheet: Sheet, check: Check) -> Markup:
+    title = check.case.impl + f", rank {check.rank}" * (len(sheet.record.machines) > 1)
+    colour = sheet.colours.get(check.case.impl, MUTED)
+    if check.fit is None:
+        return render("unchecked_card", title, colour, cause_of(check))
+    return fit_card(check.fit, colour, title)

@@ -1,0 +1,74 @@
+"""The table of one group: a row for each point, with its time, bandwidth and speedup."""
+
+from randviz.plan.sizes import show_shape
+from randviz.views import units
+from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
+from randviz.views.caveats import FLAGS, cause_of, flags_of
+from randviz.views.sheet import Group, Reading, Sheet
+
+_EMPTY = Cell("")
+
+
+def point_table(sheet: Sheet, group: Group) -> Table:
+    columns = [
+        Column("Rank"),
+        Column("Threads"),
+        Column("Size"),
+        Column("Impl", numeric=False),
+        Column("Before"),
+        Column("After" if sheet.comparison else sheet.time_name),
+        Column("", numeric=False),
+        Column("Spread", minor=True),
+        Column("Device" if sheet.metric == "wall" else "Host", minor=bool(sheet.comparison)),
+        Column("GB/s", minor=bool(sheet.comparison)),
+        Column("Ceiling", minor=True),
+        Column("Speedup"),
+        Column("Interval"),
+        Column("Verdict", numeric=False),
+    ]
+    rows = [
+        [
+            Cell(str(reading.point.rank) * (len(sheet.record.machines) > 1)),
+            Cell(str(reading.case.threads) * (len(group.threads) > 1)),
+            Cell(show_shape(reading.case.shape)),
+            Cell(reading.case.impl, colour=sheet.colours.get(reading.case.impl, "")),
+            *_times(sheet, reading),
+            *_speedup(reading),
+        ]
+        for reading in group.readings
+    ]
+    flags = dict.fromkeys(flag for reading in group.readings for flag in flags_of(reading))
+    notes = [f"{FLAGS[flag][0]} {flag}: {FLAGS[flag][1]}" for flag in flags if flag in FLAGS]
+    notes += dict.fromkeys(
+        f"{reading.case.impl}, {cause_of(reading.point)}"
+        for reading in group.readings
+        if reading.point.status != "ok"
+    )
+    return tidy_table(group.title, columns, rows, keys=4, notes=notes)
+
+
+def _times(sheet: Sheet, reading: Reading) -> list[Cell]:
+    if reading.point.status != "ok":
+        return [_EMPTY, Cell(reading.point.status, "bad"), *[_EMPTY] * 5]
+    timing, compared = reading.timing, sheet.comparison and reading.against
+    other_s = timing.latency_s if sheet.metric == "wall" else timing.host_s
+    return [
+        Cell(units.seconds(reading.against.before_s)) if compared else _EMPTY,
+        Cell(units.seconds(reading.time.value)),
+        Cell("".join(FLAGS.get(flag, (flag,))[0] for flag in flags_of(reading)), "quiet"),
+        Cell(units.spread(reading.time), "quiet"),
+        Cell(units.seconds(other_s)) if reading.case.on_gpu else _EMPTY,
+        Cell(units.number(timing.gb_per_s)),
+        Cell(units.percent(timing.of_ceiling), "quiet"),
+    ]
+
+
+def _speedup(reading: Reading) -> list[Cell]:
+    if not reading.against:
+        return [_EMPTY] * 3
+    tone = TONES[reading.against.verdict]
+    return [
+        Cell(units.times(reading.against.speedup), tone),
+        Cell(units.interval(reading.speedup), "quiet"),
+        Cell(reading.against.verdict, tone),
+    ]

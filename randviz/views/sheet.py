@@ -1,0 +1,137 @@
+"""A Run or a Comparison, sorted into the groups that get one set of curves and one table each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from randviz.judge.intervals import Estimate, median_estimate
+from randviz.plan.case import Case
+from randviz.plan.plan import Metric
+from randviz.plan.sizes import Shape, show_shape
+from randviz.results import frames
+from randviz.results.comparison import Comparison
+from randviz.results.record import Check, Point
+from randviz.results.run import Run
+from randviz.views.colours import colours_of
+
+Result: TypeAlias = Run | Comparison
+
+
+@dataclass(frozen=True)
+class Reading:
+    index: int  # among the run's points
+    point: Point
+    timing: Any  # its row of `Run.timings`
+    time: Estimate  # in the result's metric
+    against: Any = None  # its row of the speedups, if it has one
+
+    @property
+    def case(self) -> Case:
+        return self.point.case
+
+    @property
+    def speedup(self) -> Estimate:
+        return Estimate(self.against.speedup, self.against.low, self.against.high)
+
+
+@dataclass
+class Group:
+    """One operation, device, dtype and variant."""
+
+    case: Case  # any one of its cases
+    shapes: dict[Shape, int] = field(default_factory=dict)  # all that are planned, and their sizes
+    threads: set[int] = field(default_factory=set)
+    readings: list[Reading] = field(default_factory=list)
+    overlays: dict[str, list[Reading]] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        case = self.case
+        return " · ".join(filter(None, [case.op, case.variant, case.dtype, case.device]))
+
+    @property
+    def timed(self) -> list[Reading]:
+        return [reading for reading in self.readings if reading.point.status == "ok"]
+
+
+class Sheet:
+    """`overlays` are other runs to draw behind the result, by name."""
+
+    def __init__(self, result: Result, overlays: Mapping[str, Run] | None = None) -> None:
+        self.overlays = dict(overlays or {})
+        self.comparison = result if isinstance(result, Comparison) else None
+        if isinstance(result, Comparison):
+            self.run, self.metric, self.baseline = result.after, result.metric, "before"
+            others = {name: run for name, run in self.overlays.items() if run is not result.before}
+            self.overlays = {"before": result.before, **others}
+            speedups = result.speedups
+        else:
+            self.run, self.metric, self.baseline = result, result.plan.metric, result.plan.baseline
+            speedups = result.speedups()
+        self.record, self.plan = self.run.record, self.run.plan
+        runs = [self.run, *self.overlays.values()]
+        self.colours = colours_of(label for run in runs for label in run.plan.implementations)
+        keys = len(frames.POINT_KEYS)
+        against = {row[:keys]: row for row in speedups.itertuples(index=False)}
+        self.readings = _readings(self.run, self.metric, against)
+        self.groups = list(self._groups())
+
+    @property
+    def title(self) -> str:
+        if self.plan.study:
+            return f"The {self.plan.study} study"
+        ops = list(dict.fromkeys(case.op for case in self.plan.cases))
+        return ", ".join(ops) if len(ops) <= 4 else f"{len(ops)} operations"
+
+    @property
+    def time_name(self) -> str:
+        return "Wall time" if self.metric == "wall" else "Latency"
+
+    def place(self, case: Case, sized: bool = True) -> str:
+        """Where a point lies, in the words that tell it from this result's other points."""
+        cases = [group.case for group in self.groups]
+        words = [
+            getattr(case, name)
+            for name in ("op", "variant", "dtype", "device")
+            if any(getattr(other, name) != getattr(case, name) for other in cases)
+        ]
+        if sized:
+            words.append(show_shape(case.shape))
+            if not case.on_gpu and any(len(group.threads) > 1 for group in self.groups):
+                words.append(f"on {case.threads} thread{'s' * (case.threads > 1)}")
+        return " ".join(filter(None, words)) or f"{case.op} {case.dtype}"
+
+    def _groups(self) -> Iterator[Group]:
+        groups: dict[object, Group] = {}
+        for case in (*self.plan.cases, *(reading.case for reading in self.readings)):
+            group = groups.get(case.series) or groups.setdefault(case.series, Group(case))
+            group.shapes[case.shape] = case.size
+            group.threads.add(case.threads)
+        for reading in self.readings:
+            groups[reading.case.series].readings.append(reading)
+        for check in self.record.checks:
+            groups.setdefault(check.case.series, Group(check.case)).checks.append(check)
+        for name, run in self.overlays.items():
+            for reading in _readings(run, self.metric, {}):
+                if reading.point.status == "ok" and reading.case.series in groups:
+                    group = groups[reading.case.series]
+                    group.overlays.setdefault(name, []).append(reading)
+                    group.shapes[reading.case.shape] = reading.case.size
+        return (group for group in groups.values() if group.readings or group.checks)
+
+
+def _readings(run: Run, metric: Metric, against: Mapping[Any, Any]) -> list[Reading]:
+    """In order of threads, size and implementation, whatever order they were measured in."""
+    order = defaultdict(int, {label: i for i, label in enumerate(run.plan.implementations)})
+    rows = run.timings.itertuples(index=False)
+    readings = [
+        Reading(index, point, row, time, against.get(frames.point_key(point)))
+        for index, (point, row) in enumerate(zip(run.record.points, rows, strict=True))
+        for time in [median_estimate(frames.samples_of(point, metric))]
+    ]
+    return sorted(
+        readings,
+        key=lambda r: (r.point.rank, r.case.threads, r.case.size, r.case.shape, order[r.case.impl]),
+    )

@@ -1,0 +1,120 @@
+// Draws every [data-figure] under a root as it nears the viewport, so a long page opens at once.
+
+const CONFIG = {
+  displaylogo: false,
+  showSendToCloud: false,
+  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+  toImageButtonOptions: { filename: "randviz", scale: 2 },
+};
+const AXIS = {
+  gridcolor: "#eaedf1",
+  linecolor: "#c9cfd8",
+  zeroline: false,
+  automargin: true,
+  title: { font: { size: 11 }, standoff: 4 },
+};
+const TEMPLATE = {
+  layout: {
+    font: { family: 'system-ui, "Segoe UI", "Liberation Sans", sans-serif', size: 11, color: "#475467" },
+    margin: { l: 44, r: 10, t: 18, b: 28 },
+    paper_bgcolor: "white",
+    plot_bgcolor: "white",
+    showlegend: false,
+    hovermode: "closest",
+    hoverlabel: { namelength: -1, font: { size: 12 } },
+    bargap: 0.35,
+    bargroupgap: 0.12,
+    xaxis: { ...AXIS, showline: true, ticks: "outside", ticklen: 3, tickcolor: "#c9cfd8" },
+    yaxis: { ...AXIS, ticklabelstandoff: 4 },
+    annotationdefaults: { showarrow: false },
+  },
+};
+
+// Unpacked once for each browser tab, and kept apart from any other plotly in the page.
+function loadPlotly(packed) {
+  return (globalThis.randvizPlotly ??= (async () => {
+    const bytes = new Blob([await packed()]).stream();
+    const source = await new Response(bytes.pipeThrough(new DecompressionStream("gzip"))).text();
+    const module = { exports: {} };
+    new Function("module", "exports", "define", source)(module, module.exports);
+    return module.exports;
+  })());
+}
+
+function showFigures(root, packed, onPick = () => {}) {
+  let plotly;
+  const near = new Set();
+  const plots = () => [...root.querySelectorAll("[data-figure]")];
+
+  function draw(plot) {
+    const width = plot.clientWidth;
+    const wanted = `${width} ${plot.dataset.figure}`;
+    if (!plotly || !width || plot.drawn === wanted) return;
+    const first = !plot.drawn;
+    plot.drawn = wanted;
+    const { data, layout } = JSON.parse(plot.dataset.figure);
+    const height = plot.clientHeight;
+    plotly.react(plot, data, { ...layout, width, height, template: TEMPLATE }, CONFIG);
+    // With a viewBox, print styles can scale the figure to the paper.
+    for (const svg of plot.querySelectorAll(".main-svg")) {
+      svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    }
+    if (first) plot.on("plotly_click", ({ points }) => onPick(points[0].customdata));
+  }
+
+  const resized = new ResizeObserver((entries) => {
+    requestAnimationFrame(() => entries.forEach(({ target }) => near.has(target) && draw(target)));
+  });
+  const scrolled = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) {
+        if (isIntersecting) near.add(target) && draw(target);
+        else near.delete(target);
+      }
+    },
+    { rootMargin: "400px" },
+  );
+  function watch() {
+    for (const watcher of [resized, scrolled]) {
+      watcher.disconnect();
+      plots().forEach((plot) => watcher.observe(plot));
+    }
+  }
+
+  root.addEventListener("click", ({ target }) => {
+    if (!target.matches("[data-unfold]")) return;
+    const groups = [...root.querySelectorAll(".rv-group")];
+    const open = groups.some((group) => !group.open);
+    groups.forEach((group) => (group.open = open));
+  });
+  addEventListener("beforeprint", () => {
+    plots().forEach((plot) => plot.drawn || plot.closest("details:not([open])") || draw(plot));
+  });
+  loadPlotly(packed).then((loaded) => {
+    plotly = loaded;
+    watch();
+  });
+
+  // Replaces the page, but keeps its drawn plots and whatever the reader has opened or closed.
+  return function update(html) {
+    const keyed = () => [...root.querySelectorAll("[data-key]")];
+    const old = new Map(keyed().map((node) => [node.dataset.key, node]));
+    root.innerHTML = html;
+    for (const node of keyed()) {
+      const earlier = old.get(node.dataset.key);
+      old.delete(node.dataset.key);
+      if (node.matches("details")) {
+        node.openAtFirst = node.open;
+        if (earlier && earlier.open !== earlier.openAtFirst) node.open = earlier.open;
+      } else if (earlier) {
+        earlier.dataset.figure = node.dataset.figure;
+        node.replaceWith(earlier);
+      }
+    }
+    for (const gone of old.values()) {
+      near.delete(gone);
+      if (gone.drawn) plotly.purge(gone);
+    }
+    watch();
+  };
+}

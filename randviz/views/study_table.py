@@ -1,0 +1,71 @@
+"""A study's results in the shape of the table in the change that it repeats."""
+
+from collections import defaultdict
+
+from randviz.catalogue.studies import STUDIES
+from randviz.plan.sizes import show_shape
+from randviz.views import units
+from randviz.views.blocks import Cell, Column, Table
+from randviz.views.sheet import Reading, Sheet
+
+_AXES = ("rank", "device", "op", "dtype", "variant", "threads", "size")
+_CAPTIONS = {
+    "latency_s": "Time per call",
+    "wall_s": "Wall time per call",
+    "gb_per_s": "Effective bandwidth in GB/s",
+}
+
+
+def study_table(sheet: Sheet) -> Table | None:
+    study = STUDIES.get(sheet.plan.study or "")
+    readings = [reading for group in sheet.groups for reading in group.readings]
+    if study is None or not readings or sheet.comparison:
+        return None
+    shape = study.table
+    # An axis that the user widened, such as threads, needs rows of its own.
+    extra = [
+        axis
+        for axis in _AXES
+        if axis not in shape.rows + shape.columns
+        and len({_label(r, axis) for r in readings if axis != "threads" or not r.case.on_gpu}) > 1
+    ]
+    axes = [*extra, *shape.rows]
+    grid: dict[tuple[str, ...], dict[tuple[str, str], Reading]] = defaultdict(dict)
+    for reading in readings:
+        words = (getattr(reading.case, axis) for axis in shape.columns if axis != "impl")
+        column = " ".join(filter(None, words)), reading.case.impl
+        grid[tuple(_label(reading, axis) for axis in axes)][column] = reading
+    found = dict.fromkeys(column for row in grid.values() for column in row)
+    headings = list(dict.fromkeys(over for over, _ in found))
+    columns = sorted(found, key=lambda column: headings.index(column[0]))
+    return Table(
+        _CAPTIONS[shape.value],
+        [Column(axis.capitalize(), numeric=axis in ("threads", "size")) for axis in axes]
+        + [Column(impl, over=over) for over, impl in columns],
+        [
+            [*map(Cell, key), *(_cell(row, column, shape.value) for column in columns)]
+            for key, row in grid.items()
+        ],
+        keys=len(axes),
+    )
+
+
+def _label(reading: Reading, axis: str) -> str:
+    if axis == "size":
+        return show_shape(reading.case.shape)
+    if axis == "threads" and reading.case.on_gpu:
+        return units.NOTHING
+    return str(getattr(reading.timing, axis)) or "scalar"
+
+
+def _cell(row: dict[tuple[str, str], Reading], column: tuple[str, str], value: str) -> Cell:
+    """The fastest under each heading is marked."""
+    if (reading := row.get(column)) is None:
+        return Cell(units.NOTHING, "quiet")
+    if reading.point.status != "ok":
+        return Cell(reading.point.status, "bad")
+    peers = [r for (over, _), r in row.items() if over == column[0] and r.point.status == "ok"]
+    time = "wall_s" if value == "wall_s" else "latency_s"
+    best = len(peers) > 1 and reading is min(peers, key=lambda peer: getattr(peer.timing, time))
+    show = units.number if value == "gb_per_s" else units.seconds
+    return Cell(show(getattr(reading.timing, value)), "best" if best else "")

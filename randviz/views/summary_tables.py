@@ -1,0 +1,101 @@
+"""Tables that span a whole result: speedups at a glance, fit checks and ranks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.results.record import Check
+from randviz.views import units
+from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
+from randviz.views.caveats import cause_of
+from randviz.views.conclusion import mean_speedup
+from randviz.views.sheet import Group, Sheet
+from randviz.views.study_table import study_table
+
+FEW_GROUPS = 3  # up to this many need no overview
+MANY_CHECKS = 24  # past this, only those that do not pass are listed
+
+
+def leading_tables(sheet: Sheet) -> list[Table]:
+    """What follows the conclusion, before any one group."""
+    study = study_table(sheet)
+    return [*([study] if study else _overviews(sheet)), *_ranks(sheet)]
+
+
+def group_speedups(group: Group) -> dict[str, Cell]:
+    compared = defaultdict(list)
+    for reading in group.readings:
+        if reading.against:
+            compared[reading.case.impl].append(reading)
+    return {impl: mean_speedup(readings) for impl, readings in compared.items()}
+
+
+def verdict_cell(check: Check) -> Cell:
+    if check.fit is None:
+        return Cell("unchecked", "bad")
+    return Cell(check.fit.verdict, TONES[check.fit.verdict])
+
+
+def _overviews(sheet: Sheet) -> Iterator[Table]:
+    """For each implementation and device, operations down the side and dtypes across."""
+    if len(sheet.groups) <= FEW_GROUPS:
+        return
+    grids: dict[tuple[str, str], dict[str, dict[str, Cell]]] = defaultdict(
+        lambda: defaultdict(dict)
+    )
+    for group in sheet.groups:
+        case = group.case
+        failed = {check.case.impl for check in group.checks if verdict_cell(check).tone == "bad"}
+        for impl, cell in group_speedups(group).items():
+            shown = Cell(f"{cell.text} (!)", "bad") if impl in failed else cell
+            grids[impl, case.device][f"{case.op} {case.variant}".strip()][case.dtype] = shown
+    for (impl, device), grid in grids.items():
+        used = {dtype for row in grid.values() for dtype in row}
+        dtypes = [dtype for dtype in DTYPES if dtype in used]
+        rows = [[Cell(op), *(row.get(d, Cell("")) for d in dtypes)] for op, row in grid.items()]
+        marked = any(cell.text.endswith("(!)") for row in rows for cell in row)
+        yield Table(
+            f"Speedup of {impl} over {sheet.baseline} on {device}",
+            [Column("Operation", numeric=False), *map(Column, dtypes)],
+            rows,
+            notes=["Geometric mean over sizes and threads; above 1 is faster."]
+            + ["(!) Its fit check failed, or could not run."] * marked,
+        )
+
+
+def _ranks(sheet: Sheet) -> Iterator[Table]:
+    if len(sheet.record.machines) > 1 and sheet.readings:
+        names = ("Node", "Hardware")
+        columns = [Column("Rank"), *(Column(name, numeric=False) for name in names)]
+        columns += [Column("Relative time"), Column("", numeric=False), Column("Failed points")]
+        rows = [
+            [
+                *(Cell(str(row[key])) for key in ("rank", "node", "hardware")),
+                Cell(units.times(row["relative_time"]), "bad" if row["slow"] else ""),
+                Cell("slow" * row["slow"], "bad"),
+                Cell(str(row["failed_points"] or ""), "bad"),
+            ]
+            for row in sheet.run.ranks.to_dict("records")
+        ]
+        yield tidy_table("Ranks, against the median rank", columns, rows)
+
+
+def fits_table(sheet: Sheet) -> Table | None:
+    """For the formats that have no room for each check's figure."""
+    checks = [check for group in sheet.groups for check in group.checks]
+    listed = [c for c in checks if len(checks) <= MANY_CHECKS or verdict_cell(c).text != "pass"]
+    if not listed:
+        return None
+    rows = [
+        [
+            Cell(sheet.place(check.case, sized=False)),
+            Cell(str(check.rank) * (len(sheet.record.machines) > 1)),
+            Cell(check.case.impl, colour=sheet.colours.get(check.case.impl, "")),
+            verdict_cell(check),
+            Cell(check.fit.summary if check.fit else cause_of(check)),
+        ]
+        for check in listed
+    ]
+    columns = [Column(name, numeric=False) for name in ("Case", "Rank", "Impl", "Verdict", "Why")]
+    notes = [f"The other {len(checks) - len(listed)} pass."] * (len(listed) < len(checks))
+    return tidy_table("Fit checks", columns, rows, keys=3, notes=notes)

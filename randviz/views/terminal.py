@@ -1,0 +1,127 @@
+"""A result as text that fits a terminal, however narrow."""
+
+import io
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import rich.table
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from randviz.results.traces import Trace
+from randviz.views.blocks import Cell, Statement, Table, without_repeats
+from randviz.views.caveats import caveats
+from randviz.views.conclusion import conclusion
+from randviz.views.facts import setting
+from randviz.views.point_table import point_table
+from randviz.views.sheet import Result, Sheet
+from randviz.views.summary_tables import fits_table, leading_tables
+from randviz.views.trace_tables import trace_tables
+
+MOST_POINTS = 120  # past this, the overview stands in for the tables of points
+GAP = 2
+NARROWEST_TEXT = 16  # a column of words may be wrapped down to this
+
+_STYLES = {"good": "green", "bad": "red", "warn": "yellow", "quiet": "dim", "best": "bold", "": ""}
+
+
+def to_text(result: Result | Trace) -> str:
+    buffer = io.StringIO()
+    print_result(result, Console(file=buffer, width=100, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def print_result(result: Result | Trace, console: Console) -> None:
+    if isinstance(result, Trace):
+        for table in trace_tables(result):
+            _print_table(table, console)
+        return
+    sheet = Sheet(result)
+    for statement in conclusion(sheet) + caveats(sheet):
+        _print_statement(statement, console)
+    console.print(_text(setting(sheet), "dim"))
+    tables = leading_tables(sheet)
+    brief = bool(tables) and (len(sheet.readings) > MOST_POINTS or bool(sheet.plan.study))
+    if not brief:
+        tables += [point_table(sheet, group) for group in sheet.groups if group.readings]
+    tables += filter(None, [fits_table(sheet)])
+    for table in tables + (trace_tables(sheet.run.trace) if sheet.run.trace else []):
+        _print_table(table, console)
+    if brief:
+        console.print(Text("\nEvery point is in the report, the Markdown and the CSV.", "dim"))
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Neither Rich's markup nor a terminal's escape codes take effect."""
+    return Text("".join(char if char.isprintable() else " " for char in text), style)
+
+
+def _print_statement(statement: Statement, console: Console) -> None:
+    style = "" if statement.tone == "quiet" else f"bold {_STYLES[statement.tone]}"
+    console.print(_text(statement.headline, style))
+    if statement.detail:
+        console.print(Padding(_text(statement.detail), (0, 0, 0, 2), expand=False))
+
+
+def _print_table(table: Table, console: Console) -> None:
+    console.print()
+    console.print(_text(table.title, "bold"))
+    rows = without_repeats(table)
+    for part in _parts(table, console.width):
+        grid = rich.table.Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+        )
+        for before, index in zip([None, *part], part, strict=False):
+            column = table.columns[index]
+            heading = _text(column.name)
+            if column.over:
+                shared = before is not None and table.columns[before].over == column.over
+                heading = Text("\n").join([_text("" if shared else column.over), heading])
+            justify = "right" if column.numeric else "left"
+            narrow = _width(table, index) < NARROWEST_TEXT
+            grid.add_column(
+                heading,
+                justify=justify,  # type: ignore[arg-type]
+                overflow="fold",
+                width=_width(table, index) if narrow else None,
+            )
+        for row in rows:
+            grid.add_row(*(_cell(row[index]) for index in part))
+        console.print(grid)
+    for note in table.notes:
+        console.print(_text(note, "dim"))
+
+
+def _cell(cell: Cell) -> Text:
+    return _text(cell.text, _STYLES[cell.tone])
+
+
+def _width(table: Table, index: int) -> int:
+    """The least that a column needs: headings wrap at spaces, and long text anywhere."""
+    column = table.columns[index]
+    words = [*column.name.split(), *column.over.split(), *(row[index].text for row in table.rows)]
+    return min(max(map(cell_len, words), default=0), NARROWEST_TEXT)
+
+
+def _parts(table: Table, width: int) -> Iterator[list[int]]:
+    """The columns of each piece: minor ones go first, then the table is cut between headings."""
+    widths = [_width(table, index) for index in range(len(table.columns))]
+
+    def fit(indexes: Sequence[int]) -> bool:
+        return sum(widths[index] + GAP for index in indexes) - GAP <= width
+
+    shown = list(range(len(table.columns)))
+    for index in [index for index in shown if table.columns[index].minor]:
+        if not fit(shown):
+            shown.remove(index)
+    keys = part = shown[: table.keys]
+    for _, together in groupby(shown[table.keys :], lambda i: table.columns[i].over or i):
+        block = list(together)
+        if part != keys and not fit(part + block):
+            yield part
+            part = keys
+        part = part + block
+    yield part

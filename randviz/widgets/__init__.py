@@ -1,0 +1,1 @@
+"""The dashboard, and the server behind `randviz dashboard`. Nothing here imports torch."""

@@ -1,0 +1,188 @@
+"""The dashboard: joins the form to a sweep, and the sweep to the page."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+import ipywidgets as widgets
+
+from randviz.plan.build import make_job
+from randviz.plan.plan import Job
+from randviz.plan.source import Source
+from randviz.results.run import Run
+from randviz.sweeping.cost import estimate
+from randviz.sweeping.session import Session
+from randviz.views import units
+from randviz.views.page import result_page, running_page
+from randviz.views.sheet import Result, Sheet
+from randviz.widgets import saving
+from randviz.widgets.form import Form
+from randviz.widgets.parts import Canvas, Downloads, Message, box, button, row, show
+from randviz.widgets.runner import in_background, keep_warm, run_watched
+from randviz.widgets.shelf import Shelf
+from randviz.widgets.tracer import Tracer
+
+_EMPTY = (
+    '<div class="rv-empty"><b>Is it faster, and is it still right?</b>'
+    "Pick a study or your own selection, and press Run.</div>"
+)
+
+
+class Dashboard(widgets.HBox):  # type: ignore[misc]
+    """`run` is the Run on show, `runs` is every Run so far, and `result` is what is drawn."""
+
+    def __init__(self, own: Mapping[str, Source]) -> None:
+        self.runs: list[Run] = []
+        self.result: Result | None = None
+        self._job: Job | None = None  # of the run on show
+        self._next: Job | None = None  # of the form, if that is valid
+        self._session: Session | None = None
+        self._busy, self._drawing = threading.Lock(), threading.RLock()
+        self.go = button("Run", self.start).add_class("rv-go")
+        self.stop = button("Cancel", self.cancel, "Stop, and keep what has finished")
+        self.progress = widgets.IntProgress()
+        self.forecast, self.status, self.command = Message(), Message(), Message("rv-command")
+        self.shelf, self.tracer = Shelf(self._redraw, self.open), Tracer(self.trace)
+        self.canvas = Canvas(self.tracer.pick)
+        self.canvas.html = _EMPTY
+        self.form = Form(own, lambda: hasattr(self, "form") and self._plan())
+        self.tools = row(
+            self.shelf.against,
+            button("Keep as baseline", self.keep, "Compare later runs with this one"),
+            button(
+                "Export", self.export, "Write the run file and the report in the working folder"
+            ),
+            Downloads(list(saving.SUFFIXES), self._download),
+        )
+        launch = row(self.go, self.stop, self.progress, self.forecast, self.status)
+        brand = widgets.HTML("<b>randviz</b>", _dom_classes=["rv-brand"])
+        side = box("side", brand, self.form.view, self.shelf.view, self.tracer.view)
+        main = box("main", box("bar", launch, self.command, self.tools), self.canvas)
+        super().__init__([side, main], _dom_classes=["rv-board"])
+        self._plan()
+
+    @property
+    def run(self) -> Run | None:
+        """While a sweep is going on, what it has finished so far."""
+        session = self._session
+        return session.snapshot() if session else self.runs[-1] if self.runs else None
+
+    def start(self) -> None:
+        """Presses Run."""
+        if (job := self._next) and self._busy.acquire(blocking=False):
+            self._session = session = Session(job)
+            self._work(lambda: self._sweep(session), self.status)
+
+    def cancel(self) -> None:
+        if session := self._session:
+            session.cancel()
+
+    def wait(self) -> Run | None:
+        """Blocks until the sweep or the trace is over, and returns the Run."""
+        with self._busy:
+            return self.run
+
+    def warm(self) -> None:
+        if self._next:
+            keep_warm(self._next)
+
+    def open(self, run: Run, job: Job | None = None) -> None:
+        """Shows a run."""
+        self.runs.append(run)
+        self._job = job
+        self.tracer.offer(run, job)
+        self._redraw()
+
+    def keep(self) -> None:
+        name = self.shelf.keep(self.runs[-1])
+        self.status.say(f"Kept as {name}: the next run is compared with it.")
+
+    def export(self) -> None:
+        with self.status.catching():
+            paths = saving.export(saving.new_name(), *self._shown())
+            self.status.say(f"Wrote {' and '.join(map(str, paths))}.", "good")
+            self.shelf.list_files()
+
+    def trace(self) -> None:
+        def work() -> None:
+            assert self._job
+            self.runs[-1] = self.tracer.trace(self.runs[-1], self._job)
+            self._redraw()
+
+        if self._job and self._busy.acquire(blocking=False):
+            self._work(work, self.tracer.message)
+
+    def close(self) -> None:
+        self.cancel()
+        super().close()
+
+    def _plan(self) -> None:
+        self._next = None
+        self.command.say()
+        with self.forecast.catching():
+            job = make_job(self.form.selection)
+            cost, points = estimate(job), units.counted(len(job.plan.cases), "point")
+            expected = f"about {units.duration(cost.seconds)} and {units.memory(cost.memory_bytes)}"
+            self.forecast.say(f"{points}: {expected} of memory")
+            self.command.say(job.plan.command)
+            self._next = job
+        self._enable()
+
+    def _enable(self) -> None:
+        busy, sweeping = self._busy.locked(), self._session is not None
+        self.go.disabled = busy or not self._next
+        self.stop.disabled = not sweeping
+        self.tracer.button.disabled = busy or not self._job
+        show(self.progress, sweeping)
+        show(self.forecast, not sweeping)
+        show(self.tools, self.runs)
+        self.tools.layout.visibility = "hidden" if sweeping else None
+
+    def _work(self, work: Callable[[], None], message: Message) -> None:
+        def guarded() -> None:
+            with message.catching():
+                work()
+            self._session = None
+            self._busy.release()
+            self._enable()
+            self.warm()
+
+        self._enable()
+        in_background(guarded)
+
+    def _sweep(self, session: Session) -> None:
+        started = time.monotonic()
+        self._step(session)
+        try:
+            run = run_watched(session, self._step, self._draw_running)
+        finally:
+            self._session = None
+        outcome = "Finished in" if run.complete else "Cancelled after"
+        self.status.say(f"{outcome} {time.monotonic() - started:.1f} s")
+        if run.record.points:
+            self.open(run, session.job)
+
+    def _step(self, session: Session) -> None:
+        with self.progress.hold_sync():
+            self.progress.max, self.progress.value = session.total, session.done
+        self.status.say(f"{session.done} of {session.total}: {' '.join(session.doing.split())}")
+
+    def _draw_running(self, run: Run) -> None:
+        with self._drawing, self.status.catching():
+            self.canvas.html = running_page(
+                Sheet(self.shelf.rebased(run), self.shelf.overlays(run))
+            )
+
+    def _redraw(self) -> None:
+        with self._drawing, self.status.catching():
+            if self.runs and not self._session:
+                self.result = self.shelf.result(self.runs[-1])
+                self.canvas.html = result_page(Sheet(*self._shown()))
+            self._enable()
+
+    def _shown(self) -> tuple[Result, dict[str, Run]]:
+        assert self.result
+        return self.result, self.shelf.overlays(self.runs[-1])
+
+    def _download(self, kind: str) -> tuple[str, str]:
+        return f"{saving.new_name()}.{saving.SUFFIXES[kind]}", saving.text_of(kind, *self._shown())

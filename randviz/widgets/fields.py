@@ -1,0 +1,118 @@
+"""The form's compound controls: sizes, parameters and implementations."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.catalogue.operations import OPERATIONS
+from randviz.catalogue.parameters import show as typed
+from randviz.plan.labels import describe, read_impls
+from randviz.plan.source import Source
+from randviz.views import units
+from randviz.views.colours import colours_of
+from randviz.widgets.parts import Chips, Message, button, field, row, show
+
+_POWERS = re.compile(r"2(?:\*\*|\^)(\d\d?)\.\.2(?:\*\*|\^)(\d\d?)(:\d+)?")
+_VALUES = re.compile(r"(?:\([^)]*\)|\[[^]]*\]|[^,;])+")
+
+
+class Sizes:
+    """The text is what counts. The slider, in powers of two, is a quick way to write it."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.text = widgets.Text(tooltip="2**10..2**24, 2**10..2**24:4 by fours, 1M or 200x300")
+        self.slider = widgets.IntRangeSlider(min=3, max=32, readout=False)
+        self.view = field("Sizes", self.slider, self.text, name="sizes")
+        self._typing = False
+        self.slider.observe(self._slid, "value")
+        self.text.observe(self._typed, "value")
+        self.text.observe(lambda _: changed(), "value")
+
+    def _slid(self, _: object) -> None:
+        if not self._typing:
+            found = _POWERS.fullmatch(self.text.value)
+            first, last = self.slider.value
+            self.text.value = f"2**{first}..2**{last}{found and found[3] or ''}"
+
+    def _typed(self, _: object) -> None:
+        if found := _POWERS.fullmatch(self.text.value):
+            self._typing = True
+            ends = (
+                min(max(int(end), self.slider.min), self.slider.max) for end in found.group(1, 2)
+            )
+            self.slider.value = sorted(ends)
+            self._typing = False
+
+
+class Parameters:
+    """A box for each parameter of the chosen operations. Several values make an axis."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.boxes: dict[str, Any] = {}
+        self._row, self._changed = row(), changed
+        self.view = field("Parameters", self._row, name="params")
+
+    def offer(self, ops: Sequence[str], dtypes: Sequence[str]) -> None:
+        parameters = [parameter for op in ops for parameter in OPERATIONS[op].parameters]
+        names = list(dict.fromkeys(parameter.name for parameter in parameters))
+        for name in names:
+            if name not in self.boxes:
+                self.boxes[name] = widgets.Text(description=name)
+                self.boxes[name].observe(lambda _: self._changed(), "value")
+            alike = [parameter for parameter in parameters if parameter.name == name]
+            defaults = (typed(p.default_for(DTYPES[dtype])) for p in alike for dtype in dtypes)
+            forms = ', "tensor" or "expanded"' * any(p.tensor_range for p in alike)
+            self.boxes[name].placeholder = units.some_of(defaults, separator=" or ")
+            self.boxes[name].tooltip = f"One value or several, with commas{forms}"
+        self._row.children = [self.boxes[name] for name in names]
+        show(self.view, names)
+
+    @property
+    def values(self) -> dict[str, list[str]]:
+        return {
+            box.description: values
+            for box in self._row.children
+            if (values := [text.strip() for text in _VALUES.findall(box.value) if text.strip()])
+        }
+
+
+class Implementations:
+    """The built-in ones and the user's own, with a box to add another."""
+
+    def __init__(self, own: Mapping[str, Source]) -> None:
+        self.sources = read_impls(list(IMPLEMENTATIONS))
+        self.chips = Chips(label="Implementations")
+        self.text = widgets.Text(placeholder="file.py:function, or a Python")
+        self.message = Message()
+        adder = button("Add", self.add, "Add your own function, or another build of torch")
+        self.view = field("Implementations", self.chips, row(self.text, adder), self.message)
+        self._offer(own)
+
+    def add(self) -> None:
+        self.message.say()
+        with self.message.catching():
+            added = read_impls(self.text.value)
+            # A new function never takes the label of an old one.
+            new = [(label, s) for label, s in added.items() if self.sources.get(label) != s]
+            for label, source in new:
+                del added[label]
+                while label in self.sources:
+                    label += "'"
+                added[label] = source
+            self._offer(added)
+            self.chips.value = list(dict.fromkeys([*self.chips.value, *added]))
+            self.text.value = ""
+
+    def _offer(self, sources: Mapping[str, Source]) -> None:
+        self.sources |= sources
+        with self.chips.hold_sync():
+            self.chips.options = list(self.sources)
+            self.chips.hints = {label: describe(source) for label, source in self.sources.items()}
+
+    def paint(self) -> None:
+        """The chosen ones show the colours that their curves will have."""
+        self.chips.colours = colours_of(self.chips.chosen)

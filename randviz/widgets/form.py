@@ -1,0 +1,162 @@
+"""The controls that choose what to run. They always stand for one Selection."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice, product
+from typing import Any
+
+import ipywidgets as widgets
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.operations import OPERATIONS
+from randviz.catalogue.studies import STUDIES
+from randviz.errors import InputError
+from randviz.plan.build import DEFAULT_IMPLS
+from randviz.plan.case import LAYOUTS
+from randviz.plan.devices import available_devices, core_count
+from randviz.plan.grid import DEFAULT_SIZES
+from randviz.plan.selection import Selection
+from randviz.plan.source import Source
+from randviz.widgets import offers
+from randviz.widgets.fields import Implementations, Parameters, Sizes
+from randviz.widgets.parts import Chips, Message, box, field, show
+
+_CACHES = {"cold": "Calls find none of their data in a cache", "warm": "Calls reuse one buffer"}
+_METRICS = {"latency": "Device time on a GPU", "wall": "The larger of device time and host cost"}
+
+
+def _chips(label: str, options: Iterable[str], **traits: Any) -> Chips:
+    hints = options if isinstance(options, dict) else {}
+    return Chips(label=label, options=list(options), hints=hints, **traits)
+
+
+class Form:
+    def __init__(self, own: Mapping[str, Source], changed: Callable[[], None]) -> None:
+        self._changed, self._settling = changed, True
+        self._own = list(own)
+        self._preset: dict[Chips, list[str]] = {}
+        self._default_sizes = ""
+        self.study = widgets.Dropdown(
+            options={"Your own selection": None} | {n: n for n in STUDIES}
+        )
+        self.question = Message()
+        self.ops = _chips("Operations", {name: op.summary for name, op in OPERATIONS.items()})
+        self.dtypes = _chips("Dtypes", list(DTYPES))
+        devices = dict.fromkeys(["cpu", "cuda", *available_devices()], "")
+        self.devices = _chips("Device", devices, reasons=offers.device_reasons())
+        self.threads = _chips("Threads", map(str, offers.thread_counts()))
+        self.layouts = _chips("Layout", LAYOUTS)
+        self.cache = _chips("Cache", _CACHES, multiple=False)
+        self.metric = _chips("Compare", _METRICS, multiple=False)
+        self.fit = widgets.Checkbox(True, description="Check the output", indent=False)
+        self.sizes, self.params = Sizes(self._settle), Parameters(self._settle)
+        self.impls = Implementations(own)
+
+        def titled(chips: Chips) -> Any:
+            return field(chips.label, chips)
+
+        self._ops_field = titled(self.ops)
+        self.view = box(
+            "stack",
+            field("Study", self.study, self.question, name="study"),
+            *(self._ops_field, self.params.view, titled(self.dtypes), self.sizes.view),
+            box("pair", titled(self.devices), titled(self.threads), across=True),
+            *(self.impls.view, titled(self.layouts)),
+            box("pair", titled(self.cache), titled(self.metric), across=True),
+            self.fit,
+        )
+        self._apply_study()
+        self.study.observe(lambda _: self._apply_study(), "value")
+        for control in (*self._preset, self.fit):
+            control.observe(lambda _: self._settle(), "value")
+
+    @property
+    def selection(self) -> Selection:
+        """What is left as the study or the default has it stays out, so the command is short."""
+        study = self.study.value
+
+        def choice(chips: Chips, always: bool = False) -> list[str] | None:
+            if chips.value == self._preset[chips] and (study or not always):
+                return None
+            if not chips.chosen:
+                raise InputError(f"nothing is chosen under {chips.label}")
+            return chips.chosen
+
+        impls = choice(self.impls.chips, always=bool(self._own))
+        if study and self._own:
+            impls = self.impls.chips.chosen
+        return Selection(
+            ops=choice(self.ops, always=True),
+            study=study,
+            dtypes=choice(self.dtypes, always=True),
+            sizes=self.sizes.text.value.strip() or None,
+            device=choice(self.devices, always=True),
+            threads=None if self.threads.reasons else choice(self.threads),
+            params=None if study else self.params.values,
+            layouts=choice(self.layouts),
+            impls=impls and {label: self.impls.sources[label] for label in impls},
+            fit=self.fit.value,
+            cache=choice(self.cache) and self.cache.value[0],
+            metric=choice(self.metric) and self.metric.value[0],
+        )
+
+    @contextmanager
+    def _together(self) -> Iterator[None]:
+        self._settling = True
+        try:
+            yield
+        finally:
+            self._settling = False
+
+    def _apply_study(self) -> None:
+        study = STUDIES.get(self.study.value)
+        best, cores = available_devices()[0], core_count()
+
+        def union(axis: str, default: Iterable[str]) -> list[str]:
+            blocks = [getattr(block, axis) for block in study.blocks] if study else [default]
+            return list(dict.fromkeys(name for block in blocks for name in block))
+
+        threads = sorted({min(count, cores) for count in study and study.threads or [cores]})
+        impls = union("impls", DEFAULT_IMPLS[: 2 - len(self._own[:2])])
+        self._preset = {
+            self.ops: union("ops", ["normal"]),
+            self.dtypes: union("dtypes", ["float32"]),
+            self.devices: sorted({best, "cpu"}) if study and study.both_devices else [best],
+            self.threads: list(map(str, threads)),
+            self.impls.chips: list(dict.fromkeys(impls + self._own)),
+            self.layouts: ["contiguous"],
+            self.cache: [study.cache if study else "cold"],
+            self.metric: [study.metric if study else "latency"],
+        }
+        with self._together():
+            for chips, value in self._preset.items():
+                chips.value = value
+            self.sizes.text.value = self._default_sizes = ""
+            self.sizes.text.placeholder = "the study's own" if study else "the default"
+            self.question.say(study.question if study else "")
+            show(self._ops_field, not study)
+        self._settle()
+
+    def _settle(self) -> None:
+        """Greys what no longer fits, then reports the change once."""
+        if self._settling:
+            return
+        with self._together():
+            ops, devices = self.ops.chosen, self.devices.chosen
+            self.dtypes.reasons = offers.dtype_reasons(ops)
+            if self.dtypes.value and not self.dtypes.chosen:
+                self.dtypes.value = [*self.dtypes.value, "float32"]
+            if not self.study.value and self.sizes.text.value == self._default_sizes and devices:
+                kind = "cpu" if "cpu" in devices else "cuda"
+                self.sizes.text.value = self._default_sizes = DEFAULT_SIZES[kind]
+            threads = self.threads.options * ("cpu" not in devices)
+            self.threads.reasons = dict.fromkeys(threads, "threads apply to the CPU only")
+            self.layouts.reasons = offers.layout_reasons(self.sizes.text.value.strip())
+            self.params.offer([] if self.study.value else ops, self.dtypes.chosen)
+            axes = self.params.values
+            params = [dict(zip(axes, v, strict=True)) for v in islice(product(*axes.values()), 16)]
+            self.impls.chips.reasons = offers.impl_reasons(
+                self.impls.sources, ops, self.dtypes.chosen, devices, params, self.layouts.chosen
+            )
+            self.impls.paint()
+        self._changed()

@@ -1,0 +1,8 @@
+"""Runs in the server's kernel: the one dashboard that every page load shows."""
+
+import json
+import os
+
+from randviz.widgets.api import dashboard
+
+board = dashboard(json.loads(os.environ.pop("RANDVIZ_DASHBOARD_IMPLS")))
