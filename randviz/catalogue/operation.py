@@ -29,8 +29,13 @@ class Operation:
     # A sampler's law, from (scipy.stats, dtype, **params). SciPy is passed in so that the
     # catalogue imports with the standard library alone.
     law: Callable[..., Any] | None = None
+    half_open: tuple[str, str] | None = None  # the parameters that bound it to [low, high)
+    positive: bool = False  # its lower end, 0, is reached only by underflow
     # A reduction's value, from (NumPy array in higher precision, axis, **other params).
     reference: Callable[..., Any] | None = None
+    # Where terms cancel: the size of a typical result, from (inputs' root mean square, count).
+    # An error is measured against this when the result itself is smaller.
+    typical: Callable[..., Any] | None = None
 
     @property
     def kind(self) -> Literal["sampler", "reduction"]:

@@ -27,7 +27,7 @@ def _holds_bounds(dtype: DType, low: float, high: float) -> bool:
 
 def _any_uniform(stats: Any, dtype: DType, low: float, high: float) -> Any:
     if dtype.kind in ("int", "bool"):
-        return stats.randint(math.ceil(low), math.ceil(high))
+        return stats.randint(float(math.ceil(low)), float(math.ceil(high)))
     return stats.uniform(low, high - low)
 
 
@@ -36,8 +36,9 @@ def _normal(stats: Any, dtype: DType, mean: Any, std: Any) -> Any:
     return stats.norm(mean, std / math.sqrt(2) if dtype.kind == "complex" else std)
 
 
-_ORDERED = Rule(("low", "high"), lambda dtype, low, high: low < high, "low < high")
-_BOUNDED = Rule(("low", "high"), _holds_bounds, "bounds that the dtype can hold")
+_BOUNDS = ("low", "high")
+_ORDERED = Rule(_BOUNDS, lambda dtype, low, high: low < high, "low < high")
+_BOUNDED = Rule(_BOUNDS, _holds_bounds, "bounds that the dtype can hold")
 _DIM = Parameter("dim", None, "dims")
 _KEEPDIM = Parameter("keepdim", False, "flag")
 _CORRECTION = Parameter("correction", 1.0)
@@ -50,6 +51,7 @@ _ENTRIES = (
         (Parameter("low", 0.0), Parameter("high", 1.0)),
         (_ORDERED, _BOUNDED),
         law=_any_uniform,
+        half_open=_BOUNDS,
     ),
     Operation(
         "normal",
@@ -69,6 +71,7 @@ _ENTRIES = (
         (Parameter("mean", 1.0), Parameter("std", 2.0)),
         (_positive("std"), Rule(("mean",), lambda dtype, mean: abs(mean) < 700, "|mean| < 700")),
         law=lambda stats, dtype, mean, std: stats.lognorm(std, scale=math.exp(mean)),
+        positive=True,
     ),
     Operation(
         "exponential",
@@ -110,8 +113,9 @@ _ENTRIES = (
             Parameter("low", 0, "integer"),
             Parameter("high", lambda dtype: 2 if dtype.kind == "bool" else 100, "integer"),
         ),
-        (_ORDERED, Rule(("low", "high"), _holds_range, "a range that the dtype holds exactly")),
-        law=lambda stats, dtype, low, high: stats.randint(low, high),
+        (_ORDERED, Rule(_BOUNDS, _holds_range, "a range that the dtype holds exactly")),
+        law=lambda stats, dtype, low, high: stats.randint(float(low), float(high)),
+        half_open=_BOUNDS,
     ),
     Operation(
         "make_tensor",
@@ -123,6 +127,7 @@ _ENTRIES = (
         ),
         (_ORDERED, _BOUNDED),
         law=_any_uniform,
+        half_open=_BOUNDS,
     ),
     Operation(
         "var",
@@ -139,10 +144,20 @@ _ENTRIES = (
         reference=lambda x, axis, correction: x.std(axis, ddof=correction),
     ),
     Operation(
-        "sum", "Sum", FLOATS + COMPLEX, (_DIM, _KEEPDIM), reference=lambda x, axis: x.sum(axis)
+        "sum",
+        "Sum",
+        FLOATS + COMPLEX,
+        (_DIM, _KEEPDIM),
+        reference=lambda x, axis: x.sum(axis),
+        typical=lambda rms, count: rms * count**0.5,
     ),
     Operation(
-        "mean", "Mean", FLOATS + COMPLEX, (_DIM, _KEEPDIM), reference=lambda x, axis: x.mean(axis)
+        "mean",
+        "Mean",
+        FLOATS + COMPLEX,
+        (_DIM, _KEEPDIM),
+        reference=lambda x, axis: x.mean(axis),
+        typical=lambda rms, count: rms / count**0.5,
     ),
 )
 

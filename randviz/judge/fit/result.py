@@ -106,12 +106,14 @@ class Fit(_Record):
     __repr__ = __str__
 
     def figure(self) -> Any:
-        """A plotly figure: the output beside its law, or a reduction's errors."""
+        """A plotly Figure: the output beside its law, or a reduction's errors."""
+        from plotly.graph_objects import Figure
+
         from randviz.views.fit_figure import fit_figure
 
-        return fit_figure(self)
+        return Figure(fit_figure(self)).update_layout(template="simple_white", showlegend=False)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        from randviz.views.fit_display import fit_bundle
+    def _repr_html_(self) -> str:
+        from randviz.views.display import fit_html
 
-        return fit_bundle(self)
+        return fit_html(self)

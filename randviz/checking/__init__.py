@@ -1,0 +1,1 @@
+"""`randviz.check`: draws or loads samples, has them counted, and has the counts judged."""

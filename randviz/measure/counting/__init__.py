@@ -1,0 +1,1 @@
+"""Reduces samples to counts on their own device. Only counts.py imports without torch."""

@@ -1,0 +1,129 @@
+"""What goes to the device and what comes back, as plain data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """One law's bins. A key's bin is the number of edges at or below it."""
+
+    edges: Ints
+    allowed: NDArray[np.bool]
+    mass: Floats
+
+    @property
+    def ranks(self) -> Floats:
+        """The law's CDF at the middle of each bin."""
+        return np.cumsum(self.mass) - self.mass / 2
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to count. The groups' bins are numbered one after another."""
+
+    dtype: str  # of a complex number's parts
+    groups: tuple[Bins, ...]
+    unwritten: int  # the key that fills a tensor before the call
+    whole: bool  # values must be integers, and their low bits are the integer's
+    low_bits: int  # how many to count; none where the histogram tells all values apart
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return np.cumsum([0, *(len(bins.mass) for bins in self.groups)])
+
+    @property
+    def bins(self) -> int:
+        return int(self.offsets[-1])
+
+    def span(self, group: int) -> slice:
+        return slice(int(self.offsets[group]), int(self.offsets[group + 1]))
+
+    @property
+    def unwritten_is_allowed(self) -> bool:
+        return any(
+            b.allowed[np.searchsorted(b.edges, self.unwritten, "right")] for b in self.groups
+        )
+
+
+@dataclass(frozen=True)
+class Place:
+    call: int
+    index: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Stray:
+    """An example of a forbidden value."""
+
+    value: float
+    place: Place
+
+
+@dataclass(frozen=True)
+class Grain:
+    """For each bin, of a subsample."""
+
+    seen: Ints
+    ones: Ints  # bins by bits, lowest first
+    repeats: Ints  # values equal to an earlier one
+
+
+@dataclass(frozen=True)
+class Correlation:
+    """The largest sum of products of centred scores, among `rivals` lags."""
+
+    score: str
+    calls_apart: int
+    lag: int
+    rivals: int
+    size: int
+    pairs: int
+    total: float
+    squares: float  # the sum of the squared scores
+    variance: float  # of one score
+    largest: float
+
+
+@dataclass(frozen=True)
+class Echo:
+    """The index in a small call that the next call's first value matches most often."""
+
+    size: int
+    index: int
+    matches: int
+    trials: int
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """Two stretches with the same symbols."""
+
+    first: Place
+    second: Place
+    length: int
+    mirrored: bool
+    share: float  # of the stretches compared, those that match an earlier one
+    searched: int  # values
+
+
+@dataclass(frozen=True)
+class Counts:
+    totals: Ints
+    parts: dict[str, Ints]  # histograms of chosen elements, by a plural noun for them
+    unwritten: int | None  # the key that filled each tensor, if one did
+    strays: dict[int, Stray]  # by bin
+    oddities: dict[str, tuple[int, Stray]]  # forbidden values that bins do not show, by claim
+    grain: Grain | None
+    correlations: tuple[Correlation, ...]
+    echoes: tuple[Echo, ...]
+    repeat: Repeat | None
+    commonest_symbol: float  # its share, in the group where that is greatest
