@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Callable, Collection, Iterable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from randviz.views.colours import MUTED
@@ -21,7 +22,7 @@ def size_axis(sizes: Collection[int]) -> Spec:
     """Ticks at the sizes themselves where they are few, and at powers of two otherwise."""
     ticks = sorted(set(sizes))
     low, high = math.log10(ticks[0]), math.log10(ticks[-1])
-    crowded = any(b / a < 10 ** ((high - low) / 12) for a, b in zip(ticks, ticks[1:], strict=False))
+    crowded = any(b / a < 10 ** ((high - low) / 12) for a, b in pairwise(ticks))
     if crowded or len(ticks) > MOST_TICKS + 1:
         powers = [2**k for k in range(41) if ticks[0] <= 2**k <= ticks[-1]]
         step = math.ceil(len(powers) / MOST_TICKS)
@@ -41,7 +42,7 @@ def _size(size: int) -> str:
 def log_axis(values: Iterable[float], label: Callable[[float], str]) -> Spec:
     """Fits the values; intervals may run off it. Ticks are as fine as the span needs."""
     logs = [math.log10(value) for value in values]
-    margin = max(0.08 * (max(logs) - min(logs)), 0.08)
+    margin = max(0.08 * (max(logs) - min(logs)), 0.045)
     low, high = min(logs) - margin, max(logs) + margin
     decades = range(math.floor(low), math.ceil(high) + 1)
     for steps in ((1,), (1, 2, 5), (1, 1.5, 2, 3, 5, 7), (1, 1.1, 1.2, 1.5, 2, 2.5, *range(3, 10))):
@@ -56,7 +57,7 @@ def _ticked(ticks: list[Any], labels: Iterable[str], low: float, high: float) ->
     return {"type": "log", "tickvals": ticks, "ticktext": list(labels), "range": span}
 
 
-def rule(axis: str, at: float, text: str = "", dash: str = "dash") -> Spec:
+def rule(axis: str, at: float, text: str = "", dash: str = "dash", under: bool = False) -> Spec:
     """A line right across the plot at one value of the "x" or the "y" axis."""
     across = "y" if axis == "x" else "x"
     label = {
@@ -65,11 +66,17 @@ def rule(axis: str, at: float, text: str = "", dash: str = "dash") -> Spec:
         "textangle": 0,
         "textposition": "end" if axis == "x" else "start",
         "xanchor": "center" if axis == "x" else "left",
-        "yanchor": "bottom",
+        "yanchor": "top" if under else "bottom",
         "padding": 1,
     }
     return {
-        **{"type": "line", "layer": "below", "line": {"color": MUTED, "width": 1, "dash": dash}},
-        **{f"{axis}0": at, f"{axis}1": at, f"{across}ref": "paper", f"{across}0": 0},
-        **{f"{across}1": 1, "label": label},
+        "type": "line",
+        "layer": "above" if dash == "solid" else "below",
+        "line": {"color": MUTED, "width": 1, "dash": dash},
+        f"{axis}0": at,
+        f"{axis}1": at,
+        f"{across}ref": "paper",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "label": label,
     }

@@ -27,17 +27,22 @@ def flags_of(reading: Reading) -> list[str]:
 
 
 def cause_of(outcome: Outcome) -> str:
-    return without_home(": ".join(filter(None, [outcome.status, outcome.cause])))
+    status = "" if outcome.status == "error" and outcome.cause else outcome.status
+    return without_home(": ".join(filter(None, [status, outcome.cause])))
 
 
 def caveats(sheet: Sheet) -> list[Statement]:
-    return [
-        *_unfinished(sheet),
+    """The gravest first, after the fact that a run is unfinished."""
+    found = [
         *_failures(sheet),
         *(_changes(sheet.comparison) if sheet.comparison else _streams(sheet)),
         *_slow_ranks(sheet),
         *_flags(sheet),
         *_skipped(sheet),
+    ]
+    return [
+        *_unfinished(sheet),
+        *sorted(found, key=lambda s: ("bad", "warn", "quiet").index(s.tone)),
     ]
 
 
@@ -55,7 +60,7 @@ def _failures(sheet: Sheet) -> Iterator[Statement]:
         if point.status != "ok":
             failed[point.case.impl, cause_of(point)].append(point.case)
     for (impl, cause), cases in list(failed.items())[:MOST_CAUSES]:
-        places = units.some_of(map(sheet.place, cases), separator=", ")
+        places = units.some_of(map(sheet.place, cases))
         headline = f"{impl} failed at {units.counted(len(cases), 'point')}"
         yield Statement("bad", headline, f"{cause} (at {places})")
     if rest := sum(map(len, list(failed.values())[MOST_CAUSES:])):
@@ -132,8 +137,11 @@ def _flags(sheet: Sheet) -> Iterator[Statement]:
 
 
 def _skipped(sheet: Sheet) -> Iterator[Statement]:
-    if sheet.plan.skipped:
-        yield Statement("quiet", "Skipped", units.some_of(sheet.plan.skipped, 6) + ".")
+    gaps = [reason for reason in sheet.plan.skipped if " has no dtype " in reason]
+    reasons = [reason for reason in sheet.plan.skipped if reason not in gaps]
+    reasons += gaps if len(gaps) <= 3 else ["the dtypes that an operation does not have"]
+    if reasons:
+        yield Statement("quiet", "Skipped", units.some_of(reasons, 8) + ".")
     if not sheet.plan.fit:
         yield Statement(
             "quiet", "Fit checks were off", "Nothing here says that the output is right."

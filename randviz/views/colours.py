@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 INK = "#1c2430"
 MUTED = "#667085"
-GRID = "#eaedf1"
 BAD = "#b42318"
 
 # Okabe and Ito's palette, then the darker half of Paul Tol's "muted" one.

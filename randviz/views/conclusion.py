@@ -14,7 +14,8 @@ def conclusion(sheet: Sheet) -> list[Statement]:
     """A wrong result comes before any speedup."""
     fits = list(_fits(sheet))
     failures = [statement for statement in fits if statement.tone == "bad"]
-    return [*failures, *_speeds(sheet), *fits[len(failures) :]]
+    speeds = sorted(_speeds(sheet), key=lambda statement: not statement.tone)
+    return [*failures, *speeds, *fits[len(failures) :]]
 
 
 def mean_speedup(readings: Sequence[Reading]) -> Cell:
@@ -67,15 +68,15 @@ def _speed(sheet: Sheet, impl: str, where: str, readings: list[Reading]) -> Stat
         tone, headline = "", f"{impl} is as fast as {baseline}"
     ranked = sorted(readings, key=lambda reading: reading.against.speedup)
     worst, best = (
-        f"{units.times(reading.against.speedup)} at {sheet.place(reading.case)}"
+        f"{units.times(reading.against.speedup)} ({sheet.place(reading.case)})"
         for reading in (ranked[0], ranked[-1])
     )
     if len(readings) == 1:
         bounds = units.interval(readings[0].speedup)
-        return Statement(tone, headline, f"Speedup {best} (interval {bounds}).")
+        return Statement(tone, headline, f"Speedup {best}, with an interval of {bounds}.")
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in said.most_common())
     detail = f"Geometric mean {units.times(mean)} over {points} ({tally})."
-    return Statement(tone, headline, f"{detail} Best {best}; worst {worst}.")
+    return Statement(tone, headline, f"{detail} Best {best}, worst {worst}.")
 
 
 def _fits(sheet: Sheet) -> Iterator[Statement]:
@@ -98,23 +99,17 @@ def _fits(sheet: Sheet) -> Iterator[Statement]:
     for impl, checks in by_verdict[""].items():
         headline = f"{impl} could not run {share(impl, checks)}"
         yield Statement("bad", headline, f"Its output is unchecked for {places(checks)}.")
-    passed, coarse = (sum(map(len, by_verdict[said].values())) for said in ("pass", "coarse"))
     total = totals.total()
-    if passed + coarse == 0:
+    if by_verdict["fail"] or by_verdict[""] or not total:
         return
-    if passed == total:
+    if coarse := by_verdict["coarse"]:
+        detail = " ".join(
+            f"{impl} is coarse (sound, but short of full precision) in {share(impl, checks)}: "
+            f"{places(checks)}."
+            for impl, checks in coarse.items()
+        )
+        yield Statement("good", "No fit check fails", detail)
+    else:
         headline = {1: "The fit check passes", 2: "Both fit checks pass"}.get(total)
         detail = f"No fault was found in the output of {units.some_of(totals, 6, ', ')}."
         yield Statement("good", headline or f"All {total} fit checks pass", detail)
-        return
-    tally = [f"{passed} pass{'es' * (passed == 1)}"] * bool(passed)
-    tally += [f"{coarse} {'is' if coarse == 1 else 'are'} coarse"] * bool(coarse)
-    clean = passed + coarse == total
-    yield Statement(
-        "good" if clean else "",
-        f"{'No fit check fails' if clean else 'Of the other fit checks'}: {', '.join(tally)}",
-        " ".join(
-            f"{impl} is coarse (sound, but short of full precision) for {places(checks)}."
-            for impl, checks in by_verdict["coarse"].items()
-        ),
-    )

@@ -13,6 +13,8 @@ from randviz.views.colours import MUTED
 from randviz.views.lines import Line, Measure, as_bars, bars, curve, lines_of
 from randviz.views.sheet import Group, Reading, Sheet
 
+FAR_BELOW = 5  # curves this many times under the ceiling get a logarithmic axis, or would merge
+
 
 def figures(sheet: Sheet, group: Group) -> Iterator[Figure]:
     lines = list(lines_of(sheet, group))
@@ -67,7 +69,7 @@ def _panel(group: Group, lines: list[Line], measure: Measure) -> Spec:
     draw = bars if as_bars(group) else curve
     across = {"type": "category"} if as_bars(group) else size_axis(group.shapes.values())
     data = [trace for line in lines for trace in draw(line, measure)]
-    return {"data": data, "layout": {"xaxis": across}}
+    return {"data": data, "layout": {"xaxis": across, "bargap": 0.45, "bargroupgap": 0.25}}
 
 
 def _bandwidth_panel(sheet: Sheet, group: Group, lines: list[Line]) -> Spec:
@@ -78,24 +80,26 @@ def _bandwidth_panel(sheet: Sheet, group: Group, lines: list[Line]) -> Spec:
         for reading in line.readings[:1]
         if line.overlay is None and math.isfinite(reading.timing.ceiling_gb_per_s)
     }
-    top = 1.12 * max([*ceilings.values(), *_values(lines, _bandwidth)])
+    rates = _values(lines, _bandwidth)
+    top = max([*ceilings.values(), *rates])
+    axis = {"range": [0, 1.12 * top], "tickformat": ",~r"}
+    if top > FAR_BELOW * max(rates) and not as_bars(group):
+        axis = log_axis([*rates, 1.3 * top], "{:,g}".format)
     shapes = [] if as_bars(group) else list(_cache_marks(sheet, group))
-    labelled = math.inf
-    for threads, rate in sorted(ceilings.items(), key=lambda item: -item[1]):
+    for threads, rate in ceilings.items():
         whose = f", {units.counted(threads, 'thread')}" * (len(ceilings) > 1)
         text = f"{group.timed[0].point.traffic} ceiling {units.number(rate)}{whose}"
-        shapes.append(rule("y", round(rate, 3), text * (labelled - rate > 0.07 * top)))
-        labelled = rate
-    panel["layout"] |= {"yaxis": {"range": [0, top], "tickformat": ",~r"}, "shapes": shapes}
+        shapes.append(rule("y", round(rate, 3), text, under=rate < max(ceilings.values())))
+    panel["layout"] |= {"yaxis": axis, "shapes": shapes}
     return panel
 
 
 def _cache_marks(sheet: Sheet, group: Group) -> Iterator[Spec]:
     """A line at the size whose data just fills each cache."""
     for machine in sheet.record.machines[:1] if group.timed else ():
-        gpus = {"L2": gpu.l2_bytes for gpu in machine.gpus if gpu.device == group.case.device}
+        gpus = [("L2", gpu.l2_bytes) for gpu in machine.gpus if gpu.device == group.case.device]
         largest = max(group.timed, key=lambda reading: reading.case.size)
-        for name, capacity in (gpus if group.case.on_gpu else machine.cache_bytes).items():
+        for name, capacity in gpus if group.case.on_gpu else machine.cache_bytes.items():
             size = capacity * largest.case.size / largest.point.bytes_moved
             if min(group.shapes.values()) <= size <= max(group.shapes.values()):
                 yield rule("x", round(size), name, "dot")

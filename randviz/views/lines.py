@@ -106,15 +106,23 @@ def bars(line: Line, measure: Measure) -> list[Spec]:
     trace = {
         **_shared(line, readings, values, words),
         "type": "bar",
-        "x": [show_shape(reading.case.shape).replace("x", "×") for reading in readings],
+        "offsetgroup": plain(line.name),
+        "x": list(map(_category, readings)),
         "marker": {"color": line.colour, "pattern": {"shape": hatch, "solidity": 0.4}},
         "error_y": {
             "array": [_end(v.high, v) - v.value for v in values],
             "arrayminus": [v.value - _end(v.low, v) for v in values],
-            **{"color": MUTED, "thickness": 1, "width": 3},
+            "color": MUTED,
+            "thickness": 1,
+            "width": 3,
         },
     }
-    return [trace] * bool(values)
+    # With nothing to show, it still holds its place, so that bars line up across the panels.
+    return [trace if values else trace | {"x": [_category(line.readings[0])], "y": [None]}]
+
+
+def _category(reading: Reading) -> str:
+    return show_shape(reading.case.shape).replace("x", "×")
 
 
 def _measured(line: Line, measure: Measure) -> tuple[list[Reading], list[Estimate], list[str]]:

@@ -15,6 +15,7 @@ from randviz.judge.fit.result import Fit
 from randviz.views.assets import packed_plotly, static
 from randviz.views.blocks import TONES, Table, without_repeats
 from randviz.views.colours import colours_of
+from randviz.views.fit_figure import fit_figure
 
 
 def render(macro: str, *arguments: object) -> Markup:
@@ -30,8 +31,6 @@ def with_scripts(fragment: Markup) -> Markup:
 
 
 def fit_card(fit: Fit, colour: str | None = None, title: str | None = None) -> Markup:
-    from randviz.views.fit_figure import fit_figure
-
     colour = colour or colours_of([fit.impl])[fit.impl]
     return render("fit_card", fit, title or fit.title, colour, fit_figure(fit, colour=colour))
 

@@ -21,7 +21,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
         Column("Spread", minor=True),
         Column("Device" if sheet.metric == "wall" else "Host", minor=bool(sheet.comparison)),
         Column("GB/s", minor=bool(sheet.comparison)),
-        Column("Ceiling", minor=True),
+        Column("Of ceiling", minor=True),
         Column("Speedup"),
         Column("Interval"),
         Column("Verdict", numeric=False),
@@ -40,7 +40,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
     flags = dict.fromkeys(flag for reading in group.readings for flag in flags_of(reading))
     notes = [f"{FLAGS[flag][0]} {flag}: {FLAGS[flag][1]}" for flag in flags if flag in FLAGS]
     notes += dict.fromkeys(
-        f"{reading.case.impl}, {cause_of(reading.point)}"
+        f"{reading.case.impl}: {cause_of(reading.point)}"
         for reading in group.readings
         if reading.point.status != "ok"
     )

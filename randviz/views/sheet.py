@@ -14,6 +14,7 @@ from randviz.results.comparison import Comparison
 from randviz.results.record import Check, Point
 from randviz.results.run import Run
 from randviz.views.colours import colours_of
+from randviz.views.units import counted
 
 Result: TypeAlias = Run | Comparison
 
@@ -97,11 +98,12 @@ class Sheet:
             for name in ("op", "variant", "dtype", "device")
             if any(getattr(other, name) != getattr(case, name) for other in cases)
         ]
-        if sized:
-            words.append(show_shape(case.shape))
-            if not case.on_gpu and any(len(group.threads) > 1 for group in self.groups):
-                words.append(f"on {case.threads} thread{'s' * (case.threads > 1)}")
-        return " ".join(filter(None, words)) or f"{case.op} {case.dtype}"
+        series = " ".join(filter(None, words))
+        if not sized:
+            return series or f"{case.op} {case.dtype}"
+        several = not case.on_gpu and any(len(group.threads) > 1 for group in self.groups)
+        threads = f" on {counted(case.threads, 'thread')}" * several
+        return f"{series}{', ' * bool(series)}size {show_shape(case.shape)}{threads}"
 
     def _groups(self) -> Iterator[Group]:
         groups: dict[object, Group] = {}

@@ -13,6 +13,7 @@ from randviz.views.sheet import Group, Sheet
 from randviz.views.study_table import study_table
 
 FEW_GROUPS = 3  # up to this many need no overview
+FEW_CHECKS = 4  # past this, a pass is not explained
 MANY_CHECKS = 24  # past this, only those that do not pass are listed
 
 
@@ -92,10 +93,16 @@ def fits_table(sheet: Sheet) -> Table | None:
             Cell(str(check.rank) * (len(sheet.record.machines) > 1)),
             Cell(check.case.impl, colour=sheet.colours.get(check.case.impl, "")),
             verdict_cell(check),
-            Cell(check.fit.summary if check.fit else cause_of(check)),
+            Cell(_why(check, brief=len(checks) > FEW_CHECKS)),
         ]
         for check in listed
     ]
     columns = [Column(name, numeric=False) for name in ("Case", "Rank", "Impl", "Verdict", "Why")]
     notes = [f"The other {len(checks) - len(listed)} pass."] * (len(listed) < len(checks))
     return tidy_table("Fit checks", columns, rows, keys=3, notes=notes)
+
+
+def _why(check: Check, brief: bool) -> str:
+    if (fit := check.fit) is None:
+        return cause_of(check)
+    return "" if brief and fit.verdict == "pass" and not fit.too_few else fit.summary

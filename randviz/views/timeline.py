@@ -6,12 +6,12 @@ from randviz.results.traces import Launch, Span, TracedCase
 from randviz.views import units
 from randviz.views.axes import Spec, plain
 from randviz.views.blocks import Figure
-from randviz.views.colours import PALETTE
 from randviz.views.trace_tables import short_name
 
 CALLS_SHOWN = 3
 MOST_BARS = 300
-HOST_COLOUR = "#98a2b3"
+HOST_COLOUR = "#c9cfd8"
+SHADES = ("#1d2939", "#6172a8", "#3e4a6b", "#8e9bc4")  # kernels take no implementation's colour
 
 
 def timeline(case: TracedCase) -> Figure | None:
@@ -28,7 +28,10 @@ def timeline(case: TracedCase) -> Figure | None:
 
     def lane(name: str, some: Sequence[Span | Launch], labels: list[str], colour: object) -> Spec:
         return {
-            **{"type": "bar", "orientation": "h", "hoverinfo": "text", "y": [name] * len(some)},
+            "type": "bar",
+            "orientation": "h",
+            "hoverinfo": "text",
+            "y": [name] * len(some),
             "base": [round((event.start_s - start_s) * scale, 4) for event in some],
             "x": [round(event.duration_s * scale, 4) for event in some],
             "marker": {"color": colour, "line": {"color": "white", "width": 0.5}},
@@ -39,11 +42,13 @@ def timeline(case: TracedCase) -> Figure | None:
         }
 
     names = [launch.kernel for launch in launches]
-    colours = [PALETTE[list(dict.fromkeys(names)).index(name) % len(PALETTE)] for name in names]
+    colours = [SHADES[list(dict.fromkeys(names)).index(name) % len(SHADES)] for name in names]
     data = [lane("GPU", launches, list(map(short_name, names)), colours)] * bool(launches)
     data += [lane("host", spans, [span.name for span in spans], HOST_COLOUR)] * bool(spans)
     layout = {
-        **{"height": 50 + 30 * len(data), "barmode": "overlay", "bargap": 0.25},
+        "height": 50 + 30 * len(data),
+        "barmode": "overlay",
+        "bargap": 0.25,
         "xaxis": {"ticksuffix": unit, "rangemode": "tozero"},
         "yaxis": {"type": "category", "showgrid": False, "fixedrange": True},
     }

@@ -38,7 +38,11 @@ def percent(fraction: float) -> str:
 
 
 def times(ratio: float) -> str:
-    return f"{number(ratio)}×"
+    return f"{_ratio(ratio)}×"
+
+
+def _ratio(ratio: float) -> str:
+    return f"{ratio:.2f}" if 0.1 <= ratio < 1 else number(ratio)
 
 
 def change(speedup: float) -> str:
@@ -48,7 +52,7 @@ def change(speedup: float) -> str:
 
 def interval(estimate: Estimate) -> str:
     bounded = math.isfinite(estimate.high)
-    return f"{number(estimate.low)}–{number(estimate.high)}" if bounded else NOTHING
+    return f"{_ratio(estimate.low)}–{_ratio(estimate.high)}" if bounded else NOTHING
 
 
 def spread(estimate: Estimate) -> str:

@@ -42,7 +42,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         self.stop = button("Cancel", self.cancel, "Stop, and keep what has finished")
         self.progress = widgets.IntProgress()
         self.forecast, self.status, self.command = Message(), Message(), Message("rv-command")
-        self.shelf, self.tracer = Shelf(self._redraw, self.open), Tracer(self.trace)
+        self.shelf, self.tracer = Shelf(self._redraw, self.present), Tracer(self.trace)
         self.canvas = Canvas(self.tracer.pick)
         self.canvas.html = _EMPTY
         self.form = Form(own, lambda: hasattr(self, "form") and self._plan())
@@ -86,7 +86,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         if self._next:
             keep_warm(self._next)
 
-    def open(self, run: Run, job: Job | None = None) -> None:
+    def present(self, run: Run, job: Job | None = None) -> None:
         """Shows a run."""
         self.runs.append(run)
         self._job = job
@@ -160,7 +160,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         outcome = "Finished in" if run.complete else "Cancelled after"
         self.status.say(f"{outcome} {time.monotonic() - started:.1f} s")
         if run.record.points:
-            self.open(run, session.job)
+            self.present(run, session.job)
 
     def _step(self, session: Session) -> None:
         with self.progress.hold_sync():

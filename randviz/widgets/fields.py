@@ -16,7 +16,7 @@ from randviz.views import units
 from randviz.views.colours import colours_of
 from randviz.widgets.parts import Chips, Message, button, field, row, show
 
-_POWERS = re.compile(r"2(?:\*\*|\^)(\d\d?)\.\.2(?:\*\*|\^)(\d\d?)(:\d+)?")
+_POWERS = re.compile(r"2(?:\*\*|\^)(\d\d?)\.\.2(?:\*\*|\^)(\d\d?)(:\d+|)")
 _VALUES = re.compile(r"(?:\([^)]*\)|\[[^]]*\]|[^,;])+")
 
 
@@ -36,7 +36,7 @@ class Sizes:
         if not self._typing:
             found = _POWERS.fullmatch(self.text.value)
             first, last = self.slider.value
-            self.text.value = f"2**{first}..2**{last}{found and found[3] or ''}"
+            self.text.value = f"2**{first}..2**{last}{found[3] if found else ''}"
 
     def _typed(self, _: object) -> None:
         if found := _POWERS.fullmatch(self.text.value):

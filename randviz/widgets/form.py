@@ -36,9 +36,7 @@ class Form:
         self._own = list(own)
         self._preset: dict[Chips, list[str]] = {}
         self._default_sizes = ""
-        self.study = widgets.Dropdown(
-            options={"Your own selection": None} | {n: n for n in STUDIES}
-        )
+        self.study = widgets.Dropdown(options={"Your own selection": ""} | {n: n for n in STUDIES})
         self.question = Message()
         self.ops = _chips("Operations", {name: op.summary for name, op in OPERATIONS.items()})
         self.dtypes = _chips("Dtypes", list(DTYPES))
@@ -73,7 +71,7 @@ class Form:
     @property
     def selection(self) -> Selection:
         """What is left as the study or the default has it stays out, so the command is short."""
-        study = self.study.value
+        study = self.study.value or None
 
         def choice(chips: Chips, always: bool = False) -> list[str] | None:
             if chips.value == self._preset[chips] and (study or not always):
@@ -116,7 +114,7 @@ class Form:
             blocks = [getattr(block, axis) for block in study.blocks] if study else [default]
             return list(dict.fromkeys(name for block in blocks for name in block))
 
-        threads = sorted({min(count, cores) for count in study and study.threads or [cores]})
+        threads = sorted({min(count, cores) for count in (study and study.threads) or [cores]})
         impls = union("impls", DEFAULT_IMPLS[: 2 - len(self._own[:2])])
         self._preset = {
             self.ops: union("ops", ["normal"]),

@@ -23,6 +23,11 @@ from randviz.errors import InputError
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8866
+_EXTENSIONS = [
+    "anywidget",
+    "@jupyter-widgets/jupyterlab-manager",
+    "@voila-dashboards/widgets-manager8",
+]
 _PAGE = Path(__file__).with_name("voila")
 
 
@@ -115,7 +120,7 @@ def serve(port: int | None, browser: bool, impls: list[str] | None) -> None:
     config.VoilaConfiguration.update(
         multi_kernel_manager_class=OneKernel,
         kernel_spec_manager_class=KernelSpecManager,
-        extension_allowlist=["anywidget", "@voila-dashboards/widgets-manager8"],
+        extension_allowlist=_EXTENSIONS,
         allow_template_override="NO",
         allow_theme_override="NO",
         show_tracebacks=True,

@@ -15,7 +15,7 @@ const AXIS = {
 };
 const TEMPLATE = {
   layout: {
-    font: { family: 'system-ui, "Segoe UI", "Liberation Sans", sans-serif', size: 11, color: "#475467" },
+    font: { family: '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif', size: 11, color: "#475467" },
     margin: { l: 44, r: 10, t: 18, b: 28 },
     paper_bgcolor: "white",
     plot_bgcolor: "white",
@@ -23,7 +23,6 @@ const TEMPLATE = {
     hovermode: "closest",
     hoverlabel: { namelength: -1, font: { size: 12 } },
     bargap: 0.35,
-    bargroupgap: 0.12,
     xaxis: { ...AXIS, showline: true, ticks: "outside", ticklen: 3, tickcolor: "#c9cfd8" },
     yaxis: { ...AXIS, ticklabelstandoff: 4 },
     annotationdefaults: { showarrow: false },
