@@ -124,7 +124,7 @@ def spin(factor: float) -> Callable[[torch.Tensor], Any]:
 
 @contextmanager
 def busy_cores() -> Iterator[None]:
-    hog = "import time, numpy\nx, end = numpy.ones(2**22), time.time() + 600\nwhile time.time() < end: x.sum()"
+    hog = "import numpy\nx = numpy.ones(2**22)\nfor _ in range(300_000): x.sum()"
     hogs = [subprocess.Popen([sys.executable, "-c", hog]) for _ in os.sched_getaffinity(0)]
     try:
         yield

@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -38,14 +39,14 @@ class Parameter:
 
     def read(self, given: object) -> Value:
         """The value in its canonical type, from a Python object or from command-line text."""
-        value = _from_text(given) if isinstance(given, str) else given
+        value: Any = _from_text(given) if isinstance(given, str) else given
         if isinstance(value, str) and value in TENSOR_FORMS and self.tensor_range:
             return value
         if self.kind == "flag" and isinstance(value, int) and value in (0, 1):
             return bool(value)
         if self.kind == "dims" and (value is None or _are_dims(value)):
             return value if value is None else tuple(map(int, value))
-        if self.kind != "flag" and isinstance(value, Real) and abs(value) <= _LARGEST:
+        if self.kind != "flag" and _is_finite(value):
             number = int(value) if isinstance(value, Integral) else float(value)
             if number == math.floor(number) and (self.kind != "real" or float(number) != number):
                 return int(number)  # "real" keeps only those integers that a float would round
@@ -55,7 +56,10 @@ class Parameter:
         raise InputError(f"{self.name}={given!r} will not do; give {_EXPECTED[self.kind]}{forms}")
 
 
-_LARGEST = math.nextafter(math.inf, 0)
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, int):
+        return abs(value) <= sys.float_info.max
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _are_dims(value: object) -> bool:

@@ -21,7 +21,10 @@ class Noise:
 
 
 GPU_NOISE = Noise(tight=0.005, margin=0.005, same=0.02, drift=0.02)
-CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, drift=0.10)
+CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, drift=0.06)
+
+# A busy neighbour slows vector code more than it slows the pace probe: by up to this power.
+PACE_SENSITIVITY = 1.25
 
 
 def noise_of(device: str, metric: str = "latency") -> Noise:
@@ -32,7 +35,7 @@ def noise_of(device: str, metric: str = "latency") -> Noise:
 def samples_for(
     metric: str, latency_s: Sequence[float], host_s: Sequence[float]
 ) -> Sequence[float]:
-    """Launches overlap with the GPU's work, so a call's wall time is the larger of its two costs."""
+    """Launches overlap with the GPU's work, so wall time is the larger of the two costs."""
     return list(map(max, latency_s, host_s)) if metric == "wall" and host_s else latency_s
 
 

@@ -6,7 +6,8 @@ from randviz.judge.intervals import FEWEST_SAMPLES, median_estimate
 from randviz.judge.speedup import Noise, paired_speedup, verdict
 
 MOST_SAMPLES = 200
-OVERTIME = 3  # an undecided comparison may run to this many budgets
+# An undecided comparison may run to this many budgets; to more, if it has had few rounds.
+OVERTIME, FEW_ROUNDS, LONG_OVERTIME = 5, 40, 25
 
 
 def enough(samples: Sequence[Sequence[float]], noise: Noise, budgets_spent: float) -> bool:
@@ -14,7 +15,8 @@ def enough(samples: Sequence[Sequence[float]], noise: Noise, budgets_spent: floa
     rounds = len(samples[0])
     if rounds < FEWEST_SAMPLES:
         return False
-    if rounds >= MOST_SAMPLES or budgets_spent >= OVERTIME:
+    overtime = LONG_OVERTIME if rounds < FEW_ROUNDS else OVERTIME
+    if rounds >= MOST_SAMPLES or budgets_spent >= overtime:
         return True
     if budgets_spent < 1 and not all(median_estimate(s).within(noise.tight) for s in samples):
         return False

@@ -16,7 +16,7 @@ from randviz.measure.host_timer import HostTimer
 from randviz.measure.loading import Function, keywords, load_function
 from randviz.measure.operands import Call, Operands
 from randviz.measure.stream import stream_digest
-from randviz.measure.timer import Sample, Timer
+from randviz.measure.timer import Timer
 from randviz.plan.case import Case
 from randviz.plan.source import Source
 
@@ -68,11 +68,12 @@ class Bench:
             make_calls = partial(self.operands.calls, case, *bound)
             self._timers[case.impl] = case, (DeviceTimer if case.on_gpu else HostTimer)(make_calls)
 
-    def sample(self, impl: str) -> Sample:
+    def sample(self, impl: str) -> tuple[Any, ...]:
+        """A Sample as a plain tuple: unpickling its class would import torch in the caller."""
         case, timer = self._timers[impl]
         self.enter(case)
         with ranges.nested(case.title, ranges.MEASURE):
-            return timer.sample()
+            return tuple(timer.sample())
 
     def ceilings(self, case: Case) -> tuple[float, float, float]:
         self.enter(case)

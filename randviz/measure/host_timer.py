@@ -1,5 +1,6 @@
 """Times a function on the CPU."""
 
+from randviz.measure.pace import probe_s, waited_s
 from randviz.measure.timer import MakeCalls, Sample, run_batch
 
 # Well under a scheduler's time slice, so that on a busy machine most batches run undisturbed
@@ -21,6 +22,10 @@ class HostTimer:
 
     def sample(self) -> Sample:
         calls = self._make_calls(self._calls + self._brief)
+        waited = waited_s()
         if self._brief:
-            calls.pop(0)()  # the core has been idle and thread pools have gone to sleep
-        return Sample(run_batch(calls), None, self._calls)
+            calls.pop(0)()  # thread pools have gone to sleep, and other code has run
+        latency_s = run_batch(calls)
+        pace_s, batch_s = probe_s(), latency_s * self._calls
+        running_s = max(batch_s - (waited_s() - waited), batch_s / 10)
+        return Sample(latency_s, None, self._calls, pace_s=pace_s * batch_s / running_s)

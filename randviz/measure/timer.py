@@ -18,6 +18,7 @@ class Sample(NamedTuple):
     host_s: float | None
     calls: int
     synchronises: bool = False
+    pace_s: float | None = None
 
 
 class Timer(Protocol):

@@ -112,4 +112,4 @@ def _read_range(word: str) -> list[Shape]:
     if factor < 2:
         raise InputError(f"size range {word!r} never grows; give a factor of 2 or more")
     steps = (first * factor**step for step in range(MAX_SIZE.bit_length()))
-    return [(size,) for size in steps if size < last] + [(last,)]
+    return [*((size,) for size in steps if size < last), (last,)]

@@ -1,6 +1,5 @@
 """Two runs side by side: what got faster or slower, and what else changed between them."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,7 +8,7 @@ import pandas as pd
 
 from randviz.errors import InputError, one_of
 from randviz.judge.intervals import median_estimate
-from randviz.judge.speedup import noise_of, unpaired_speedup, verdict
+from randviz.judge.speedup import PACE_SENSITIVITY, noise_of, unpaired_speedup, verdict
 from randviz.plan.plan import Metric
 from randviz.results import frames
 from randviz.results.differences import differences
@@ -41,7 +40,7 @@ class Comparison(Shown):
         for old, new in self._points:
             if old.status == new.status == "ok":
                 times = [median_estimate(frames.samples_of(p, self.metric)) for p in (old, new)]
-                noise, drift = noise_of(new.case.device, self.metric), self._drift(new)
+                noise, drift = noise_of(new.case.device, self.metric), self._drift(old, new)
                 speedup = unpaired_speedup(times[0], times[1], drift)
                 said = verdict(speedup, 0, (1 + noise.same) * (1 + noise.drift) - 1)
                 bound = frames.host_bound(old) or frames.host_bound(new)
@@ -96,19 +95,12 @@ class Comparison(Shown):
         earlier = {self._key(outcome): outcome for outcome in before}
         return ((earlier[self._key(new)], new) for new in after if self._key(new) in earlier)
 
-    def _drift(self, point: Point) -> float:
-        """The device's usual drift, or more if the same hardware's ceiling moved by more."""
-        usual = noise_of(point.case.device, self.metric).drift
-        rates = [
-            getattr(ceiling, f"{point.traffic}_gb_per_s")
-            for run in (self.before, self.after)
-            for ceiling in run.record.ceilings
-            if (ceiling.rank, ceiling.device, ceiling.threads)
-            == (point.rank, point.case.device, point.case.threads)
-        ]
-        if len(rates) != 2 or not self._same_hardware:
-            return usual
-        return max(usual, math.expm1(abs(math.log(rates[0] / rates[1]))))
+    def _drift(self, old: Point, new: Point) -> float:
+        """The device's usual drift, plus what the machine itself was seen to change by."""
+        moved = 1.0
+        if self._same_hardware and old.pace_s and new.pace_s:
+            moved = max(old.pace_s / new.pace_s, new.pace_s / old.pace_s) ** PACE_SENSITIVITY
+        return (1 + noise_of(new.case.device, self.metric).drift) * moved - 1
 
     @cached_property
     def _same_hardware(self) -> bool:

@@ -17,10 +17,10 @@ def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
     slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]
+    names = slower[["op", "impl", "dtype", "shape", "device", "variant"]].itertuples(index=False)
     return missing + [
-        f"{' '.join(filter(None, [r.op, r.impl, r.dtype, r['shape'], r.device, r.variant]))}: "
-        f"{1 / r.speedup - 1:.1%} slower"
-        for _, r in slower.iterrows()
+        f"{' '.join(filter(None, name))}: {1 / speedup - 1:.1%} slower"
+        for name, speedup in zip(names, slower.speedup, strict=True)
     ]
 
 

@@ -1,8 +1,8 @@
 """The run file's schema. docs/run-format.md describes each field."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from randviz.judge.fit.result import Fit
 from randviz.plan.case import Case
@@ -64,7 +64,14 @@ class Point(Outcome):
     # Seconds per call, one for each round. Points of one workload share their rounds.
     latency_samples_s: tuple[Positive, ...] = ()
     host_samples_s: tuple[Positive, ...] = ()  # on a GPU only
+    pace_s: Positive | None = None  # on a CPU: the time of a fixed probe during the same rounds
     flags: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _timed_if_ok(self) -> Self:
+        if self.status == "ok" and not self.latency_samples_s:
+            raise ValueError("a point that is ok needs samples")
+        return self
 
 
 class Check(Outcome):

@@ -1,5 +1,6 @@
 """What Nsight saw, in the form that a run file keeps."""
 
+import math
 from collections import defaultdict
 from itertools import pairwise
 from statistics import median
@@ -86,7 +87,7 @@ class Trace(_Model):
                 alike[one.kernel, one.grid, one.block, one.registers].append((one, gap_s))
             for (kernel, *geometry), launches in alike.items():
                 duration_s = median(one.duration_s for one, _ in launches)
-                gap_s = median(gap for _, gap in launches)
+                gap_s = median([gap for _, gap in launches if not math.isnan(gap)] or [math.nan])
                 per_call = len(launches) / case.calls
                 rows.append((case.title, kernel, per_call, duration_s, gap_s, *geometry))
         columns = ["case", "kernel", "launches_per_call", "duration_s", "gap_s"]
@@ -110,4 +111,6 @@ class Trace(_Model):
 
 def _gaps(launches: tuple[Launch, ...]) -> list[float]:
     """The idle time before each launch; none before the first."""
-    return [0.0] + [max(0.0, b.start_s - a.start_s - a.duration_s) for a, b in pairwise(launches)]
+    return [math.nan] + [
+        max(0.0, b.start_s - a.start_s - a.duration_s) for a, b in pairwise(launches)
+    ]

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,12 +31,9 @@ def child_environment(interpreter: str = "") -> dict[str, str]:
 
 def start(command: list[str], log: IO[bytes], **options: Any) -> subprocess.Popen[bytes]:
     """In a session of its own, so that Ctrl-C reaches only us and `kill` reaches its children."""
-    streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-    return (
-        _starter(os.getpid())
-        .submit(lambda: subprocess.Popen(command, start_new_session=True, **streams | options))
-        .result()
-    )
+    options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+    popen = partial(subprocess.Popen, command, start_new_session=True, **options)
+    return _starter(os.getpid()).submit(popen).result()
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

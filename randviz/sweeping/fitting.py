@@ -71,7 +71,7 @@ def _compact(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def _in_layout(function: Function, case: Case) -> Function:
-    """A kernel may be right on dense memory alone, so it is checked in the layout it was timed in."""
+    """A kernel may be right on dense memory alone: check it in the layout it was timed in."""
     sampler = OPERATIONS[case.op].kind == "sampler"
 
     def laid_out(tensor: torch.Tensor, **params: Any) -> Any:

@@ -12,7 +12,7 @@ from randviz.plan.plan import Plan
 from randviz.sweeping.crew import Crew
 from randviz.sweeping.worker import Failure
 
-BUDGET_S = {"cpu": 0.020, "cuda": 0.004}  # sampling time for each point
+BUDGET_S = {"cpu": 0.012, "cuda": 0.004}  # sampling time for each point
 
 
 @dataclass
@@ -20,9 +20,20 @@ class Timed:
     case: Case
     latency_s: list[float] = field(default_factory=list)
     host_s: list[float] = field(default_factory=list)
+    pace_s: list[float] = field(default_factory=list)
     calls: int = 0
     synchronises: int = 0  # how many samples waited for the GPU
     failure: Failure | None = None
+
+    def add(
+        self, latency_s: float, host_s: float | None, calls: int, waits: bool, pace_s: float | None
+    ) -> None:
+        # Five digits are finer than any timer here, and halve the size of a run file.
+        self.latency_s.append(float(f"{latency_s:.5g}"))
+        self.host_s += [float(f"{host_s:.5g}")] if host_s else []
+        self.pace_s += [pace_s] if pace_s else []
+        self.calls = calls
+        self.synchronises += waits
 
 
 def budget_s(plan: Plan, case: Case) -> float:
@@ -52,13 +63,7 @@ def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) ->
         start = time.monotonic()
         while not enough(_compared(timed, plan), noise, (time.monotonic() - start) / allowed_s):
             for one in order.sample(timed, len(timed)):
-                latency_s, host_s, one.calls, waits = crew.ask(
-                    one.case.impl, "sample", one.case.impl
-                )
-                # Five digits are finer than any timer here, and halve the size of a run file.
-                one.latency_s.append(float(f"{latency_s:.5g}"))
-                one.host_s += [float(f"{host_s:.5g}")] if host_s else []
-                one.synchronises += waits
+                one.add(*crew.ask(one.case.impl, "sample", one.case.impl))
     except Failure as failure:
         return Timed(one.case, failure=failure)
     return None

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import select
 import sys
 import time
 import traceback
@@ -18,6 +19,7 @@ from randviz.measure.bench import Bench, TooLargeError
 from randviz.plan.case import Case
 from randviz.plan.source import Source
 
+AWAKE_S = 500e-6
 _STARTED = time.time()
 
 
@@ -65,12 +67,20 @@ def main(descriptor: str) -> None:
     connection, requests = Connection(int(descriptor)), Requests()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
+            _stay_awake(connection)
             request, arguments = pickle.loads(connection.recv_bytes())
             try:
                 reply = "ok", getattr(requests, request)(*arguments), False
             except BaseException as error:  # a user's sys.exit() too
                 reply = _status(error), _cause(error), _context_is_lost()
             connection.send_bytes(pickle.dumps(reply, protocol=5))
+
+
+def _stay_awake(connection: Connection) -> None:
+    """A core that sleeps between samples wakes up slow, by a third or more in a virtual machine."""
+    until = time.perf_counter() + AWAKE_S
+    while time.perf_counter() < until and not select.select([connection], [], [], 0)[0]:
+        pass
 
 
 def _status(error: BaseException) -> str:

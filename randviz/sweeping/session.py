@@ -1,6 +1,7 @@
 """One sweep in progress: it can be watched, cancelled and read at any moment."""
 
 import contextlib
+import math
 import random
 import threading
 from collections import defaultdict
@@ -10,7 +11,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from randviz.catalogue.dtypes import DTYPES
 from randviz.catalogue.operations import OPERATIONS
 from randviz.errors import InputError
 from randviz.judge.fit.result import Fit
@@ -21,7 +21,8 @@ from randviz.results.run import Run
 from randviz.sweeping.autosave import Autosave
 from randviz.sweeping.crew import Cancelled, Crew
 from randviz.sweeping.machine import Hardware
-from randviz.sweeping.rounds import Timed, time_workload
+from randviz.sweeping.points import RETAKES, make_point, outcome, pace_s, worth_retaking
+from randviz.sweeping.rounds import time_workload
 from randviz.sweeping.worker import Failure
 
 _WARMING = threading.Lock()
@@ -42,7 +43,9 @@ class Session:
         self._complete = False
         self._hardware: Hardware | None = None
         self._ceilings: dict[tuple[str, int], Ceiling] = {}
-        self._points: list[Point] = []
+        self._points: dict[object, list[Point]] = {}  # by workload
+        self._best_pace_s: dict[int, float] = {}  # by thread count
+        self._order = random.Random(0)
         self._checks: list[Check] = []
         self._streams: list[Stream] = []
 
@@ -73,7 +76,7 @@ class Session:
             plan=self.job.plan,
             machines=(self._hardware.machine,) if self._hardware else (),
             ceilings=tuple(self._ceilings.values()),
-            points=tuple(self._points),
+            points=tuple(point for points in list(self._points.values()) for point in points),
             checks=tuple(self._checks),
             streams=tuple(self._streams),
         )
@@ -94,42 +97,31 @@ class Session:
             raise InputError(f"{who} cannot start: {failure.cause}") from None
 
     def _steps(self) -> Iterator[None]:
-        order = random.Random(0)
         for workloads in self._series.values():
-            first = len(self._points)
-            for cases in workloads.values():
+            for key, cases in workloads.items():
                 self.doing = replace(cases[0], impl="").title
-                self._points += map(
-                    self._point, time_workload(self._crew, self.job.plan, cases, order)
-                )
+                self._points[key] = self._take(cases)
                 self.done += len(cases)
                 yield
                 self._measure_ceiling(cases[0])
-            for impl in dict.fromkeys(point.case.impl for point in self._points[first:]):
-                points = [point for point in self._points[first:] if point.case.impl == impl]
+            for key, cases in list(workloads.items()) * RETAKES:
+                if worth_retaking(self._points[key], self._best_pace_s[cases[0].threads]):
+                    self._points[key] = min(self._points[key], self._take(cases), key=pace_s)
+            series = [point for key in workloads for point in self._points[key]]
+            for impl in dict.fromkeys(point.case.impl for point in series):
+                points = [point for point in series if point.case.impl == impl]
                 self.doing = f"checking {points[0].case.op} {impl} {points[0].case.dtype}"
                 yield
                 self._examine(points)
         yield
 
-    def _point(self, timed: Timed) -> Point:
-        case, failure, hardware = timed.case, timed.failure, self._hardware
-        assert hardware
-        operation = OPERATIONS[case.op]
-        flags = {
-            "synchronises": 2 * timed.synchronises > len(timed.latency_s),
-            "throttled": not failure and hardware.throttled(case.device),
-            "oversubscribed": not case.on_gpu and hardware.oversubscribed(case.threads),
-        }
-        return Point(
-            **self._outcome(case, failure),
-            bytes_moved=operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape),
-            traffic=operation.traffic(case.params),
-            calls=timed.calls,
-            latency_samples_s=tuple(timed.latency_s),
-            host_samples_s=tuple(timed.host_s),
-            flags=tuple(flag for flag, raised in flags.items() if raised),
-        )
+    def _take(self, cases: list[Case]) -> list[Point]:
+        assert self._hardware
+        timings = time_workload(self._crew, self.job.plan, cases, self._order)
+        points = [make_point(timed, self._hardware) for timed in timings]
+        threads = cases[0].threads
+        self._best_pace_s[threads] = min(pace_s(points), self._best_pace_s.get(threads, math.inf))
+        return points
 
     def _measure_ceiling(self, case: Case) -> None:
         if (case.device, case.threads) not in self._ceilings:
@@ -151,11 +143,11 @@ class Session:
         known = Failure(points[-1].status, points[-1].cause) if broken else None
         if OPERATIONS[case.op].kind == "sampler":
             digest, failure = (None, known) if known else self._try(case.impl, "stream", case)
-            self._streams.append(Stream(**self._outcome(case, failure), digest=digest))
+            self._streams.append(Stream(**outcome(case, self._rank, failure), digest=digest))
         if plan.fit:
             text, failure = (None, known) if known else self._try(None, "check", case, plan.samples)
             fit = Fit.model_validate_json(text) if text else None
-            self._checks.append(Check(**self._outcome(case, failure), fit=fit))
+            self._checks.append(Check(**outcome(case, self._rank, failure), fit=fit))
             self.done += 1
 
     def _try(self, impl: str | None, *request: Any) -> tuple[Any, Failure | None]:
@@ -164,13 +156,9 @@ class Session:
         except Failure as failure:
             return None, failure
 
-    def _outcome(self, case: Case, failure: Failure | None) -> dict[str, Any]:
-        trouble = {"status": failure.status, "cause": failure.cause} if failure else {}
-        return {"case": case, "rank": self._rank, **trouble}
-
 
 def warm_up(job: Job) -> None:
-    """Starts the spare worker and loads the job's built-in kernels, so that a sweep starts at once."""
+    """Starts the spare worker and loads the job's built-in kernels, ahead of its sweep."""
     sources = {k: s for k, s in job.sources.items() if s.builtin and not s.interpreter}
     firsts = [case for case in job.plan.cases if case.workload == job.plan.cases[0].workload]
     crew = Crew(replace(job, sources=sources))

@@ -1,4 +1,4 @@
-"""The program that Nsight watches: a few plain calls of each case, after everything has compiled."""
+"""The program that Nsight watches: a few plain calls of each case, once all have compiled."""
 
 import pickle
 from pathlib import Path

@@ -1,0 +1,52 @@
+"""Turns a workload's samples into Points, and says when a workload deserves another take."""
+
+import math
+from statistics import fmean, median
+from typing import Any
+
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.operations import OPERATIONS
+from randviz.plan.case import Case
+from randviz.results.record import Point
+from randviz.sweeping.machine import Hardware
+from randviz.sweeping.rounds import Timed
+from randviz.sweeping.worker import Failure
+
+RETAKES = 2
+SLOW_PACE = 1.12  # times the best pace seen
+MOST_RETAKE_S = 0.25  # a longer workload outlasts a neighbour's burst by itself
+
+
+def outcome(case: Case, rank: int, failure: Failure | None) -> dict[str, Any]:
+    trouble = {"status": failure.status, "cause": failure.cause} if failure else {}
+    return {"case": case, "rank": rank, **trouble}
+
+
+def make_point(timed: Timed, hardware: Hardware) -> Point:
+    case, operation = timed.case, OPERATIONS[timed.case.op]
+    flags = {
+        "synchronises": 2 * timed.synchronises > len(timed.latency_s),
+        "throttled": not timed.failure and hardware.throttled(case.device),
+        "oversubscribed": not case.on_gpu and hardware.oversubscribed(case.threads),
+    }
+    return Point(
+        **outcome(case, hardware.machine.rank, timed.failure),
+        bytes_moved=operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape),
+        traffic=operation.traffic(case.params),
+        calls=timed.calls,
+        latency_samples_s=tuple(timed.latency_s),
+        host_samples_s=tuple(timed.host_s),
+        pace_s=float(f"{median(timed.pace_s):.4g}") if timed.pace_s else None,
+        flags=tuple(flag for flag, raised in flags.items() if raised),
+    )
+
+
+def pace_s(workload: list[Point]) -> float:
+    """Infinite if any point has none: it ran on a GPU, or it failed."""
+    return fmean(point.pace_s or math.inf for point in workload)
+
+
+def worth_retaking(workload: list[Point], best_pace_s: float) -> bool:
+    """Whether the core was slow just then. Only the probe decides, never the timings themselves."""
+    spent_s = sum(sum(point.latency_samples_s) * point.calls for point in workload)
+    return SLOW_PACE * best_pace_s < pace_s(workload) < math.inf and spent_s < MOST_RETAKE_S

@@ -1,0 +1,118 @@
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import randviz
+from randviz.cli.options import read_allowance, read_params
+from randviz.errors import InputError
+
+RANDVIZ = [sys.executable, "-m", "randviz"]
+QUICK = ["--device", "cpu", "--threads", "1", "--no-fit"]
+KERNELS = """
+import ctypes, os, pathlib, time
+
+def slow(out, std):
+    time.sleep(0.002 * (1 + 4 * int(os.environ.get("RANK", 0))))
+    out.normal_(0, std)
+
+def stuck(out):
+    if len(out) == 16:
+        pathlib.Path("worker").write_text(str(os.getpid()))
+        ctypes.PyDLL(None).sleep(600)
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("k.py").write_text(KERNELS)
+
+
+def command(*words):
+    return subprocess.run([*RANDVIZ, *words], capture_output=True, text=True)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_run_gate_repeat_compare_and_report():
+    options = ["--impl", "torch", "--impl", "my one=k.py:slow", "--param", "std=2", *QUICK]
+    first = command("run", "normal", "--sizes", "1k", *options, "-o", "a", "--fail-if-slower", "5%")
+    assert first.returncode == 1
+    assert "Gate failed: normal my one" in first.stderr
+    assert "my one" in first.stdout
+    assert Path("a.html").exists()
+
+    before = randviz.load("a.json")
+    assert command(*shlex.split(before.plan.command)[1:], "-o", "b.json").returncode == 0
+    assert randviz.load("b.json").plan == before.plan
+
+    compared = command("compare", "a.json", "b.json", "--format", "markdown", "-o", "c")
+    assert (compared.returncode, "|" in compared.stdout) == (0, True)
+    assert Path("c.html").exists()
+    assert len(command("report", "a.json", "--format", "csv").stdout.splitlines()) == 3
+    assert command("run", "-o", "a").returncode == command("report", "a.json").returncode == 2
+    assert randviz.load("a.json").record == before.record
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["run", "norml"], ["run", "--sizes", "9..1"], ["run", "--param", "std"], ["report", "k.py"]],
+)
+def test_bad_input_is_one_line_and_status_2(words):
+    done = command(*words)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert not list(Path().glob("*.json"))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_stopping_keeps_the_finished_points_and_ends_the_worker(stop):
+    words = ["run", "--impl", "k.py:stuck", "--sizes", "4,8,16", *QUICK, "-o", "a"]
+    with subprocess.Popen(
+        [*RANDVIZ, *words], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        wait_until(lambda: Path("worker").exists() and Path("worker").read_text())
+        wait_until(lambda: Path("a.json").exists() and len(randviz.load("a.json").timings) == 2)
+        worker = psutil.Process(int(Path("worker").read_text()))
+        process.send_signal(stop)
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    run = randviz.load("a.json")
+    assert (list(run.timings["size"]), run.complete) == ([4, 8], False)
+
+
+def test_torchrun_gives_one_file_in_which_the_slow_rank_stands_out():
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    words = ["-m", "randviz", "run", "--impl", "k.py:slow", "--sizes", "8", *QUICK, "-o", "a"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run([*torchrun, *loopback, *words], check=True, env=environment)
+    assert [path.name for path in Path().glob("*.json")] == ["a.json"]
+    assert list(randviz.load("a.json").ranks.slow) == [False, True]
+
+
+def test_params_as_people_type_them():
+    typed = ["mean=1, std=2,3", "dim=(0,1),none", "high=200,000,000", "std = tensor"]
+    assert read_params(typed) == {
+        "mean": ["1"],
+        "std": ["2", "3", "tensor"],
+        "dim": ["(0,1)", "none"],
+        "high": ["200000000"],
+    }
+
+
+def test_an_allowance_is_a_percentage():
+    assert read_allowance("5%") == read_allowance("5") == 0.05
+    with pytest.raises(InputError, match="5%"):
+        read_allowance("0.05")
