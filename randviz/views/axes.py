@@ -29,7 +29,7 @@ def size_axis(sizes: Collection[int]) -> Spec:
         ticks = powers[::step] if len(powers) > 1 else [ticks[0], ticks[-1]]
     margin = 0.04 * (high - low)
     axis = _ticked(ticks, map(_size, ticks), low - margin, high + margin)
-    return axis | {"title": {"text": "elements"}, "showgrid": False}
+    return axis | {"title": {"text": "elements"}, "showgrid": False, "tickangle": 0}
 
 
 def _size(size: int) -> str:

@@ -10,4 +10,6 @@ from randviz.views.sheet import Result, Sheet
 
 def report_html(result: Result, overlays: Mapping[str, Run] | None = None) -> str:
     sheet = Sheet(result, overlays)
-    return str(render("report", sheet.title, with_scripts(result_page(sheet, tables_open=True))))
+    return str(
+        render("report", sheet.title, with_scripts(result_page(sheet, not sheet.plan.study)))
+    )

@@ -25,8 +25,8 @@ class Shelf:
         self.overlaid = Chips(label="Overlaid runs")
         self.message = Message()
         buttons = (
-            button("Open", lambda: self._read(overlay=False), "Show a saved run"),
-            button("Overlay", lambda: self._read(overlay=True), "Compare with a saved run"),
+            button("Open", lambda: self.read(overlay=False), "Show a saved run"),
+            button("Overlay", lambda: self.read(overlay=True), "Compare with a saved run"),
         )
         self.view = field(
             "Saved runs", row(self.path, *buttons), self.overlaid, self.message, name="saved apart"
@@ -95,7 +95,7 @@ class Shelf:
             self._wanted = self.against.value
             self._changed()
 
-    def _read(self, overlay: bool) -> None:
+    def read(self, overlay: bool) -> None:
         with self.message.catching():
             if not (path := self.path.value.strip().strip("'\"")):
                 raise InputError("type the path of a run file, such as run.json")

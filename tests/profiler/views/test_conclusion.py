@@ -1,0 +1,77 @@
+import pytest
+
+import randviz
+from randviz.views.conclusion import conclusion
+from randviz.views.sheet import Sheet
+from tests.profiler.views.synthetic import edited, made_up
+
+
+def headlines(result):
+    return [(statement.tone, statement.headline) for statement in conclusion(Sheet(result))]
+
+
+@pytest.mark.parametrize(
+    ("speedup", "expected"),
+    [
+        (2, ("good", "mine is 2.00× faster than torch")),
+        (0.25, ("bad", "mine is 4.00× slower than torch")),
+        (1, ("", "mine is as fast as torch")),
+        (
+            lambda size: 0.5 if size == 1024 else 4,
+            ("warn", "mine is 2.38× faster than torch, but slower at 1 of 4 points"),
+        ),
+        (
+            lambda size: 0.5 if size == 1024 else 1,
+            ("warn", "mine is slower than torch at 1 of 4 points"),
+        ),
+    ],
+)
+def test_the_headline_says_what_the_verdicts_support(speedup, expected):
+    assert headlines(made_up({"mine": speedup})) == [expected, ("good", "Both fit checks pass")]
+
+
+def test_too_few_samples_claim_nothing():
+    run = made_up()
+    points = [
+        p.model_copy(update={"latency_samples_s": p.latency_samples_s[:3]})
+        for p in run.record.points
+    ]
+    assert headlines(edited(run, points=points))[0] == (
+        "",
+        "mine shows no clear difference from torch",
+    )
+
+
+def test_a_failed_check_comes_before_the_speedup():
+    first, second = conclusion(Sheet(made_up(verdicts={"mine": "fail"})))
+    assert first.headline == "mine fails its fit check"
+    assert "3.5 sigma" in first.detail
+    assert "faster" in second.headline
+
+
+def test_a_check_that_could_not_run_is_no_pass():
+    run = made_up()
+    lost = run.checks[1].model_copy(update={"fit": None, "status": "crashed"})
+    said = headlines(edited(run, checks=(run.checks[0], lost)))
+    assert said[0] == ("bad", "mine could not run its fit check")
+    assert not any("pass" in headline for _, headline in said)
+
+
+def test_coarse_is_named_and_is_no_failure():
+    last = conclusion(Sheet(made_up(verdicts={"torch": "coarse"})))[-1]
+    assert last.headline == "No fit check fails"
+    assert last.detail.startswith("torch is coarse")
+
+
+def test_one_implementation_is_set_against_the_ceiling():
+    first = conclusion(Sheet(made_up({})))[0]
+    assert first.headline == "torch reaches 1.00 GB/s"
+    assert "5% of the measured ceiling" in first.detail
+
+
+def test_a_comparison_leads_with_what_changed():
+    said = headlines(randviz.compare(made_up({"mine": 2}), made_up({"mine": 1})))
+    assert said[:2] == [
+        ("bad", "mine is 2.00× slower than before"),
+        ("", "torch is as fast as before"),
+    ]

@@ -1,0 +1,33 @@
+from randviz.views.sheet import Sheet
+from randviz.views.study_table import study_table
+from tests.profiler.views.synthetic import made_up
+
+
+def shaped(study, **selection):
+    table = study_table(Sheet(made_up({"randviz": 2}, study=study, **selection)))
+    return [f"{column.over} {column.name}".strip() for column in table.columns], table.rows
+
+
+def test_variance_has_a_column_for_each_way_and_a_row_for_each_size():
+    columns, rows = shaped("variance", threads=1)
+    assert columns[:3] == ["Device", "Threads", "Size"]
+    assert {"var torch", "var dim=0 torch", "std two-pass", "sum dim=0 torch"} < set(columns)
+    assert [row[2].text for row in rows] == [str(8 * 10**power) for power in range(7)]
+
+
+def test_the_fastest_is_marked():
+    columns, rows = shaped("make-tensor")
+    assert columns == ["Device", "Dtype", "Size", "interpolate", "torch", "randviz"]
+    assert [[cell.tone for cell in row[3:]] for row in rows] == [["", "", "best"]] * 6
+
+
+def test_normal_gives_bandwidth_and_leaves_gaps_empty():
+    columns, rows = shaped("normal", sizes="2**25", threads=1)
+    assert columns[2:4] == ["float32 torch", "float32 randviz"]
+    assert [cell.text for cell in rows[0]] == ["scalar", "2^25", "1.00", "2.00", "1.00", "2.00"]
+    assert rows[1][-1].text == "–"
+
+
+def test_an_axis_that_the_user_adds_gets_rows():
+    columns, rows = shaped("bernoulli", threads=[1, 2])
+    assert (columns[0], len(rows)) == ("Threads", 6)

@@ -1,0 +1,96 @@
+import pytest
+
+from randviz.catalogue.studies import STUDIES
+from randviz.errors import InputError
+from randviz.plan.build import make_job
+from randviz.plan.labels import read_impls
+from randviz.plan.selection import Selection
+from randviz.widgets.form import Form
+
+
+def mine(out):
+    return out.normal_()
+
+
+@pytest.fixture
+def form():
+    return Form({}, lambda: None)
+
+
+def plan_of(form):
+    return make_job(form.selection).plan
+
+
+def test_it_starts_as_the_default_sweep(form):
+    assert plan_of(form).cases == make_job(Selection()).plan.cases
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_study_is_a_preset(form, study):
+    form.study.value = study
+    assert plan_of(form) == make_job(Selection(study=study)).plan
+    form.study.value = ""
+    assert plan_of(form).cases == make_job(Selection()).plan.cases
+
+
+def test_a_study_can_be_narrowed(form):
+    form.study.value = "make-tensor"
+    form.dtypes.value = ["float64"]
+    assert plan_of(form).command == "randviz run --study make-tensor --dtype float64"
+
+
+def test_a_greyed_choice_has_a_reason_and_is_left_out(form):
+    form.devices.value = ["cpu"]
+    form.impls.chips.value = ["torch", "numpy"]
+    form.dtypes.value = ["bfloat16"]
+    assert form.dtypes.reasons["int8"] == "normal has no dtype int8"
+    assert form.impls.chips.reasons["numpy"] == "numpy has normal only in float32, float64"
+    assert form.impls.chips.reasons["curand-philox"] == "curand-philox runs only on cuda"
+    assert list(plan_of(form).implementations) == ["torch"]
+    form.dtypes.value = ["float64"]
+    assert list(plan_of(form).implementations) == ["torch", "numpy"]
+
+
+def test_a_new_operation_never_leaves_no_dtype(form):
+    form.ops.value, form.dtypes.value = ["randint"], ["int8"]
+    form.ops.value = ["cauchy"]
+    assert {case.dtype for case in plan_of(form).cases} == {"float32"}
+
+
+def test_the_slider_and_the_text_follow_each_other(form):
+    form.sizes.slider.value = (12, 16)
+    assert form.sizes.text.value == "2**12..2**16:4"
+    form.sizes.text.value = "2^5..2^7"
+    assert form.sizes.slider.value == (5, 7)
+    assert {case.size for case in plan_of(form).cases} == {32, 64, 128}
+
+
+def test_parameters_follow_the_operation_and_may_be_axes(form):
+    form.params.boxes["std"].value = "2, tensor"
+    assert {case.variant for case in plan_of(form).cases} == {"std=2", "std=tensor"}
+    form.ops.value, form.sizes.text.value = ["sum"], "4x5x6"
+    form.params.boxes["dim"].value = "0, (1, 2)"
+    assert {case.variant for case in plan_of(form).cases} == {"dim=0", "dim=(1,2)"}
+
+
+def test_an_empty_choice_is_refused(form):
+    form.ops.value = []
+    with pytest.raises(InputError, match="Operations"):
+        plan_of(form)
+
+
+def test_own_functions_start_beside_torch_and_join_studies():
+    form = Form(read_impls([mine]), lambda: None)
+    assert list(plan_of(form).implementations) == ["torch", "mine"]
+    form.study.value = "bernoulli"
+    assert list(plan_of(form).implementations) == ["torch", "randviz", "mine"]
+
+
+def test_a_file_can_be_added(form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    form.impls.text.value = "k.py:torch"
+    form.impls.add()
+    assert "there is no file k.py" in form.impls.message.text
+    (tmp_path / "k.py").touch()
+    form.impls.add()
+    assert list(plan_of(form).implementations) == ["torch", "randviz", "torch'"]

@@ -1,0 +1,175 @@
+"""`randviz dashboard`, driven in Chromium."""
+
+import contextlib
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import randviz
+from randviz.tracing.tools import find_tool
+from tests.browser import dashboard_server, press
+
+KERNELS = """
+import time
+
+def clipped(out):
+    if out.numel() == 2**14:
+        raise RuntimeError("<b>no</b> such size")
+    if out.numel() == 3000:
+        time.sleep(50)
+    return out.normal_().clamp_(-3, 3)
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("dashboard")
+    (made / "kernels.py").write_text(KERNELS)
+    (made / "private.png").write_text("private")
+    return made
+
+
+@pytest.fixture(scope="module")
+def served(folder):
+    with dashboard_server("--impl", "kernels.py:clipped", cwd=folder) as running:
+        yield running
+
+
+@pytest.fixture
+def board(page, served):
+    page.goto(served[1])
+    expect(page.get_by_role("button", name="Run", exact=True)).to_be_enabled()
+    return page
+
+
+def choose(page, sizes, fit):
+    page.get_by_label("Check the output").set_checked(fit)
+    page.locator(".rv-sizes input[type=text]").fill(sizes)
+    expect(page.locator(".rv-command")).to_contain_text(sizes)
+
+
+def sweep(page, sizes, fit=False):
+    choose(page, sizes, fit)
+    press(page, "Run")
+    expect(page.locator("footer pre").last).to_contain_text(sizes)
+
+
+def download(page, kind):
+    with page.expect_download() as started:
+        press(page, kind)
+    return Path(started.value.path())
+
+
+def test_a_request_without_the_token_is_refused(page, served):
+    root = served[1].partition("?")[0]
+    for url in (root, f"{root}?token=wrong"):
+        assert page.request.get(url).status == 403
+    assert page.request.get(served[1], headers={"Host": "elsewhere.invalid"}).status == 403
+
+
+def test_it_listens_only_on_loopback_and_serves_no_files(board, served):
+    process, url = served
+    family = [process, *process.children(recursive=True)]
+    assert {c.laddr.ip for p in family for c in p.net_connections()} == {"127.0.0.1"}
+    token = urlsplit(url).query
+    for path in ("private.png", "voila/files/private.png", "voila/files/dashboard.ipynb"):
+        assert board.request.get(url.replace("?", f"{path}?")).status == 403
+    assert not any(token.partition("=")[2] in " ".join(p.cmdline()) for p in family)
+
+
+def test_a_greyed_choice_says_why(board):
+    board.get_by_role("button", name="int8", exact=True).click(force=True)
+    expect(board.get_by_text("normal has no dtype int8")).to_be_visible()
+
+
+def test_run_draws_curves_checks_and_causes_that_survive_a_reload(board, served):
+    expect(board.get_by_text(re.compile(r"\d+ points: about \d+ s and \d+ MiB"))).to_be_visible()
+    sweep(board, "2**10..2**14:4", fit=True)
+    for _ in ("as it ran", "after a reload"):
+        expect(board.locator("h2").first).to_have_text("clipped fails its fit check")
+        expect(board.locator(".rv-caveats")).to_contain_text("<b>no</b> such size")
+        expect(board.locator(".rv-panels .point")).to_have_count(5 + 5 + 2)
+        expect(board.locator(".rv-fit .plot-container")).to_have_count(2)
+        board.reload()
+    [kernel] = served[0].children()
+    assert not [area for area in kernel.memory_maps() if "libtorch" in area.path]
+
+
+def test_points_stream_in_and_cancel_keeps_them(board):
+    choose(board, "1000,2000,3000", fit=False)
+    press(board, "Run")
+    expect(board.locator("footer")).to_have_count(0)
+    expect(board.locator(".rv-panels .point")).to_have_count(4 + 4 + 2)
+    expect(board.locator(".widget-hprogress")).to_be_visible()
+    board.reload()
+    press(board, "Cancel")
+    expect(board.locator(".rv-caveats")).to_contain_text("It holds 4 of 6 planned points")
+    assert len(randviz.load(download(board, "JSON")).timings) == 4
+
+
+def test_downloads_export_and_saved_runs(board, folder):
+    sweep(board, "2**10..2**12")
+    assert download(board, "HTML").read_text().startswith("<!doctype html>")
+    assert download(board, "CSV").read_text().count("\n") == 7
+    assert download(board, "Markdown").read_text().startswith("- **clipped")
+    press(board, "Export")
+    name = re.search(r"\S+\.json", board.get_by_text("Wrote").inner_text())[0]
+    assert (folder / name).with_suffix(".html").is_file()
+    press(board, "Keep as baseline")
+    sweep(board, "2**11..2**13")
+    expect(board.locator("h1")).to_have_text("normal: before and after")
+    (folder / name).rename(folder / "earlier.json")
+    board.get_by_placeholder("run.json").fill("earlier.json")
+    press(board, "Overlay")
+    board.get_by_label("Speedup over").select_option("torch")
+    expect(board.locator(".rv-legend")).to_contain_text("earlier")
+    press(board, "Open")
+    expect(board.locator("footer pre")).to_contain_text("2**10..2**12")
+
+
+def test_a_clicked_point_is_traced(board, folder):
+    try:
+        find_tool("nsys")
+    except randviz.InputError as error:
+        pytest.skip(str(error))
+    sweep(board, "2**9..2**10")
+    board.locator(".rv-panels figure").nth(1).locator(".point").nth(-2).click(force=True)
+    expect(board.locator(".rv-nsight select")).to_have_value(re.compile(" 512 "))
+    press(board, "Trace")
+    expect(board.locator(".rv-timelines figcaption")).to_contain_text(" 512 ")
+    expect(board.locator(".rv-timelines .point").first).to_be_visible()
+    [capture] = folder.glob("*.nsys-rep")
+    assert randviz.load(capture.with_suffix(".json")).trace.file == capture.name
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_closing_the_server_ends_its_kernel_and_workers(tmp_path, ending):
+    with dashboard_server(cwd=tmp_path) as (process, _):
+        while len(family := process.children(recursive=True)) < 2:
+            time.sleep(0.05)
+        process.send_signal(ending)
+        assert process.wait(30) == (0 if ending == signal.SIGINT else -ending)
+    left = family
+    for _ in range(300):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            left = [p for p in left if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+        time.sleep(0.1 * bool(left))
+    assert left == []
+
+
+def test_a_port_in_use_is_a_one_line_error():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        options = ["--no-browser", "--port", str(taken.getsockname()[1])]
+        command = [sys.executable, "-m", "randviz", "dashboard", *options]
+        done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "choose another --port" in done.stderr

@@ -1,0 +1,65 @@
+"""Every notebook runs from top to bottom. Only the sizes and sample counts are cut down."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+import torch
+from nbclient import NotebookClient
+
+from randviz.catalogue.studies import STUDIES
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+SHRINK = """
+from functools import partial
+import randviz
+randviz.sweep = partial(randviz.sweep, sizes=4096, samples=2**16, budget_s=0.005)
+"""
+
+
+def outputs_of(name, folder, first=SHRINK):
+    """What each code cell shows, as text."""
+    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(first))
+    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    return [
+        "".join(o.get("text") or o.get("data", {}).get("text/html", "") for o in cell.outputs)
+        for cell in notebook.cells[1:]
+        if cell.cell_type == "code"
+    ]
+
+
+def test_they_are_all_there_and_hold_no_outputs():
+    paths = list(NOTEBOOKS.glob("*.ipynb"))
+    assert {p.stem for p in paths} == {
+        "dashboard",
+        "triton-kernel",
+        *(f"study-{s}" for s in STUDIES),
+    }
+    assert not [c for p in paths for c in nbformat.read(p, as_version=4).cells if c.get("outputs")]
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_study_answers_its_question(study, tmp_path):
+    result, after = outputs_of(f"study-{study}", tmp_path)
+    assert f"The {study} study" in result
+    assert '<td class="rv-best">' in result
+    assert "failed at" not in result
+    assert ("the CUDA cases" in result) != torch.cuda.is_available()
+    assert "randviz" in after or "Skipped the trace" in after
+
+
+def test_the_dashboard_opens(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / "dashboard.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    [output] = notebook.cells[1].outputs
+    assert "application/vnd.jupyter.widget-view+json" in output.data
+
+
+def test_a_users_kernel_is_profiled_and_its_cheap_twin_caught(tmp_path):
+    first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)"
+    defined, swept, checked = outputs_of("triton-kernel", tmp_path, first)
+    assert ("There is no GPU" in defined) != torch.cuda.is_available()
+    assert "mine is" in swept or "mine shows" in swept
+    assert "failed at" not in swept
+    assert '"rv-badge rv-bad">fail' in checked
