@@ -19,7 +19,7 @@ from randviz.results.traces import Trace, TracedCase
 from randviz.sweeping.children import LAUNCH
 from randviz.sweeping.worker import START_S
 from randviz.tracing import counters, timeline
-from randviz.tracing.tools import Tool, complaint, find_tool, run_tool
+from randviz.tracing.tools import Tool, complaint, find_tool, isolation_for, run_tool
 
 CALLS = {"nsys": 8, "ncu": 1}  # of each case; ncu replays every kernel a dozen times
 MOST_CASES = {"nsys": 2000, "ncu": 200}
@@ -45,6 +45,7 @@ class Capture:
         if self._tool == "ncu" and not all(case.on_gpu for case in cases):
             raise InputError("ncu reads a GPU's counters; choose device cuda, or tool nsys")
         self._program = find_tool(self._tool)
+        self._isolation = isolation_for(self._tool)
         self.path = writable(f"{name}.{self._tool}-rep", overwrite)
 
     def take(self, cases: Sequence[Case]) -> Trace:
@@ -57,7 +58,9 @@ class Capture:
             order.write_bytes(pickle.dumps(contents))
             target = [sys.executable, LAUNCH, "0", "randviz.tracing.target", str(order)]
             command = [self._program, *self._options(cases), "-o", str(report), *target]
-            status, output = run_tool(command, START_S + plan.timeout_s * len(cases))
+            status, output = run_tool(
+                command, START_S + plan.timeout_s * len(cases), self._isolation
+            )
             if status or not report.exists():
                 raise InputError(f"{tool} left no usable report: {_remedy(output, Path(folder))}")
             traced = self._read(report, cases)

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from randviz.errors import InputError
 from randviz.plan.privacy import without_home
 from randviz.sweeping import children
+from randviz.tracing.isolation import NO_ISOLATION, Isolation, find_isolation
 
 Tool: TypeAlias = Literal["nsys", "ncu"]
 
@@ -62,15 +63,32 @@ def find_tool(tool: Tool) -> str:
     )
 
 
+def _requested() -> set[str]:
+    """The variables that the user lets into a trace. "all" waives the protection."""
+    return set(os.environ.get("RANDVIZ_TRACE_ENV", "").replace(",", " ").split())
+
+
 def safe_environment() -> dict[str, str]:
-    passed = _PASSED | set(os.environ.get("RANDVIZ_TRACE_ENV", "").replace(",", " ").split())
-    return {name: value for name, value in children.child_environment().items() if name in passed}
+    environment, passed = children.child_environment(), _PASSED | _requested()
+    return {name: value for name, value in environment.items() if {name, "all"} & passed}
 
 
-def run_tool(command: list[str], timeout_s: float) -> tuple[int, str]:
+def isolation_for(tool: Tool) -> Isolation:
+    """ncu records nothing of other processes, and needs the capabilities that isolation drops."""
+    return find_isolation() if tool == "nsys" and "all" not in _requested() else NO_ISOLATION
+
+
+def run_tool(
+    command: list[str], timeout_s: float, isolation: Isolation = NO_ISOLATION
+) -> tuple[int, str]:
     """Its exit status and the end of its output. No shell is involved."""
     with tempfile.TemporaryFile() as log:
-        process = children.start(command, log, env=safe_environment())
+        process = children.start(
+            [*isolation.prefix, *command],
+            log,
+            env=safe_environment(),
+            preexec_fn=isolation.before_exec,
+        )
         try:
             return process.wait(timeout_s), children.last_words(log)
         except subprocess.TimeoutExpired:

@@ -8,7 +8,8 @@ import pytest
 
 import randviz
 from randviz.errors import InputError
-from randviz.tracing.tools import find_tool
+from randviz.tracing import isolation
+from randviz.tracing.tools import find_tool, run_tool
 
 SECRET = "canary-5f1c9e"
 trace = partial(randviz.trace, sizes=[4096], device="cpu", fit=False, progress=False)
@@ -29,9 +30,20 @@ def fake_tool(tmp_path, monkeypatch, body):
     monkeypatch.setenv("RANDVIZ_NSYS", str(script))
 
 
-def test_a_capture_holds_the_cases_and_no_secret(nsys, device, tmp_path, monkeypatch):
+@pytest.fixture
+def canary(monkeypatch):
+    """A secret in our environment, and in that of a bystander such as the user's shell."""
     for name in ("MY_TOKEN", "TRITON_API_KEY", "CUDA_PASSWORD"):
         monkeypatch.setenv(name, SECRET)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        yield
+
+
+@pytest.mark.parametrize("way", isolation.WAYS, ids=["namespace", "landlock"])
+def test_a_capture_holds_the_cases_and_no_secret(nsys, canary, way, device, tmp_path, monkeypatch):
+    if not way.works():
+        pytest.skip("this system does not allow it")
+    monkeypatch.setattr(isolation, "WAYS", [way])
     monkeypatch.setenv("NEEDED", "passed-on-request")
     monkeypatch.setenv("RANDVIZ_TRACE_ENV", "NEEDED")
     name = tmp_path / "a $(b) %p; c"
@@ -55,7 +67,7 @@ def test_a_users_own_profile_of_a_sweep_shows_the_ranges(nsys, device, tmp_path)
     options = ["-t", "nvtx" if device == "cpu" else "cuda,nvtx", "-s", "none", "--cpuctxsw=none"]
     report = tmp_path / "own.nsys-rep"
     command = [nsys, "profile", *options, "-o", report, sys.executable, "-c", script]
-    subprocess.run(command, check=True)
+    assert run_tool(command, 200, isolation.find_isolation())[0] == 0
     (case,) = randviz.open_trace(report).cases
     assert case.title.startswith("normal torch float32 64")
     assert case.calls > 1
@@ -69,6 +81,13 @@ def test_a_missing_tool_is_reported_before_anything_runs(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="choose device cuda"):
         trace(output=tmp_path / "a", tool="ncu")
     assert not list(tmp_path.iterdir())
+
+
+def test_nsys_is_refused_where_it_cannot_be_isolated(tmp_path, monkeypatch):
+    fake_tool(tmp_path, monkeypatch, "pass")
+    monkeypatch.setattr(isolation, "WAYS", [isolation.NO_ISOLATION])
+    with pytest.raises(InputError, match="RANDVIZ_TRACE_ENV=all"):
+        trace(output=tmp_path / "a")
 
 
 def test_nsys_is_found_inside_nsight_compute(tmp_path, monkeypatch):
@@ -113,9 +132,10 @@ def test_the_old_make_tensor_recipe_launches_several_kernels(nsys, tmp_path):
 
 
 @pytest.mark.gpu
-def test_counters_confirm_the_byte_counts(tmp_path):
+def test_counters_confirm_the_byte_counts(canary, tmp_path):
     options = {"device": "cuda", "sizes": [2**28], "tool": "ncu", "output": tmp_path / "a"}
     counters = trace(["normal", "sum"], impls="torch", **options).trace.counters
     moved = (counters.dram_read_bytes + counters.dram_write_bytes).groupby(counters.case).sum()
     assert list(moved) == pytest.approx([2**30, 2**30], rel=0.08)
     assert list(counters.bound[:2]) == ["instructions", "memory"]
+    assert SECRET.encode() not in (tmp_path / "a.ncu-rep").read_bytes()
