@@ -1,0 +1,1 @@
+"""The CPU target: Numba loops around vector code, cached as machine code."""

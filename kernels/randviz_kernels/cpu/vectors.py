@@ -1,0 +1,152 @@
+"""Lanes as LLVM vectors. Explicit vectors leave nothing to the whims of a loop vectoriser."""
+
+from typing import Any
+
+import torch
+from llvmlite import ir
+from numba.core import cgutils
+from torch import bfloat16, float16, float32, int16, int32
+
+from ..formulas.lanes import Lanes, where
+from .cache import has, processor
+
+# The builder's method for floats, signed integers and unsigned integers.
+_ARITHMETIC = {
+    "add": ("fadd", "add", "add"),
+    "sub": ("fsub", "sub", "sub"),
+    "mul": ("fmul", "mul", "mul"),
+    "div": ("fdiv", "sdiv", "udiv"),
+    "neg": ("fneg", "neg", "neg"),
+    "and": (None, "and_", "and_"),
+    "or": (None, "or_", "or_"),
+    "xor": (None, "xor", "xor"),
+    "shl": (None, "shl", "shl"),
+    "shr": (None, "ashr", "lshr"),
+    "where": ("select",) * 3,
+}
+_COMPARE = "fcmp_ordered", "icmp_signed", "icmp_unsigned"
+_RELATIONS = {"lt": "<", "le": "<=", "eq": "==", "min": "<", "max": ">"}
+_INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "floor": "floor", "abs": "fabs"}
+I32 = ir.IntType(32)
+
+
+def element(dtype: torch.dtype) -> Any:
+    """16-bit floats are held as integers: LLVM's types need run-time helpers on older CPUs."""
+    floats = {float32: ir.FloatType(), torch.float64: ir.DoubleType()}
+    return floats.get(dtype, ir.IntType(1 if dtype == torch.bool else 8 * dtype.itemsize))
+
+
+class Vectors:
+    """The CPU's `Target`. A scalar stands for the same value in every lane."""
+
+    def __init__(self, builder: Any) -> None:
+        self.builder = builder
+
+    def constant(self, value: float, dtype: torch.dtype) -> Any:
+        return element(dtype)(float(value) if dtype.is_floating_point else value)
+
+    def shortcut(self, name: str, x: Lanes, *args: Any) -> Lanes | None:
+        return None
+
+    def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> Any:
+        count = max(getattr(x.value.type, "count", 0) for x in operands)
+        values = [self.splat(x.value, count) for x in operands]
+        source = operands[0].dtype
+        kind = 0 if source.is_floating_point else 1 if source.is_signed else 2
+        if op in _ARITHMETIC:
+            return getattr(self.builder, str(_ARITHMETIC[op][kind]))(*values)
+        if op in _RELATIONS:
+            holds = getattr(self.builder, _COMPARE[kind])(_RELATIONS[op], *values)
+            return holds if dtype == torch.bool else self.builder.select(holds, *values)
+        if op in _INTRINSICS:
+            suffix = f"{f'v{count}' if count else ''}f{operands[0].width}"
+            return self.call(f"llvm.{_INTRINSICS[op]}.{suffix}", values[0].type, *values)
+        if op == "convert":
+            return self._convert(operands[0], dtype)
+        if op in ("view", "halves"):
+            count *= source.itemsize // dtype.itemsize
+            return self.builder.bitcast(values[0], _typed(element(dtype), count))
+        if op == "interleave":
+            return self.shuffle(*values, [i // 2 + i % 2 * count for i in range(2 * count)])
+        return self.shuffle(*values, *values, list(range(("even", "odd").index(op), count, 2)))
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments)
+
+    def shuffle(self, a: Any, b: Any, lanes: list[int]) -> Any:
+        return self.builder.shuffle_vector(a, b, ir.VectorType(I32, len(lanes))(lanes))
+
+    def splat(self, value: Any, count: int) -> Any:
+        if not count or isinstance(value.type, ir.VectorType):
+            return value
+        one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, I32(0))
+        return self.shuffle(one, one, [0] * count)
+
+    def load(self, address: Any, dtype: torch.dtype, count: int) -> Lanes:
+        """`count` neighbouring elements at an integer address, or a scalar if count is 0."""
+        dtype = torch.uint8 if dtype == torch.bool else dtype
+        pointer = self.builder.inttoptr(address, _typed(element(dtype), count).as_pointer())
+        return Lanes(self, self.builder.load(pointer, align=1), dtype)
+
+    def store(self, address: Any, x: Lanes) -> None:
+        value = (x.to(torch.uint8) if x.dtype == torch.bool else x).value
+        self.builder.store(value, self.builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+    def prefetch(self, address: Any, *, write: bool = False) -> None:
+        pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(int(write)), I32(3), I32(1))
+
+    def _convert(self, x: Lanes, dtype: torch.dtype) -> Any:
+        count = getattr(x.value.type, "count", 0)
+        if dtype == torch.bool:
+            return (x.to(torch.uint32) > 0).value
+        if x.dtype == torch.bool and dtype in (float16, bfloat16):
+            return (x.to(int16) * (0x3C00 if dtype == float16 else 0x3F80)).value
+        if x.dtype in (float16, bfloat16):
+            return self._widen(x, count).to(dtype).value
+        if dtype in (float16, bfloat16):
+            return self._narrow(x.to(float32), dtype, count).value
+        wider = dtype.itemsize > x.dtype.itemsize or x.dtype == torch.bool
+        if x.dtype.is_floating_point:
+            how = "fptosi" if not dtype.is_floating_point else "fpext" if wider else "fptrunc"
+        elif dtype.is_floating_point:
+            how = "sitofp" if x.dtype.is_signed else "uitofp"
+        else:
+            how = "trunc" if not wider else "sext" if x.dtype.is_signed else "zext"
+        return getattr(self.builder, how)(x.value, _typed(element(dtype), count))
+
+    def _widen(self, x: Lanes, count: int) -> Lanes:
+        if x.dtype == bfloat16:
+            return (x.view(torch.uint16).to(int32) << 16).view(float32)
+        if _converts_halves():
+            half = self.builder.bitcast(x.value, _typed(ir.HalfType(), count))
+            return Lanes(self, self.builder.fpext(half, _typed(ir.FloatType(), count)), float32)
+        bits = x.view(int16).to(int32)
+        shifted = (bits & 0x7FFF) << 13
+        size = (shifted.view(float32) * 2.0**112).view(int32)  # moves the exponent's bias
+        size = where(shifted < 0x0F800000, size, shifted | 0x7F800000)
+        return (size | (bits & -(2**31))).view(float32)
+
+    def _narrow(self, x: Lanes, dtype: torch.dtype, count: int) -> Lanes:
+        bits = x.view(int32)
+        if dtype == bfloat16:
+            rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+            return where(x.equals(x), rounded, 0x7FC0).to(int16)
+        if _converts_halves():
+            half = self.builder.fptrunc(x.value, _typed(ir.HalfType(), count))
+            return Lanes(self, self.builder.bitcast(half, _typed(element(int16), count)), int16)
+        size = bits & 0x7FFFFFFF
+        normal = ((size - (112 << 23) + 0xFFF + ((size >> 13) & 1)) >> 13).at_most(0x7C00)
+        subnormal = (abs(x) + 0.5).view(int32) & 0x7FF  # the last place of 0.5 is float16's least
+        size = where(x.equals(x), where(abs(x) < 2.0**-14, subnormal, normal), 0x7E00)
+        return (size | ((bits >> 16) & 0x8000)).to(int16)
+
+
+def _converts_halves() -> bool:
+    return has("f16c") or has("neon") or processor()[0].startswith("apple")
+
+
+def _typed(scalar: Any, count: int) -> Any:
+    return ir.VectorType(scalar, count) if count else scalar

@@ -1,0 +1,1 @@
+"""The CUDA target: Triton kernels, each named for what it computes."""

@@ -1,0 +1,280 @@
+"""The reduction kernels, as Triton functions that a named entry point calls with its constants.
+
+A program's tile spans KEPT outputs and REDUCED inputs of each. The upper-case arguments that are
+called are the functions of `formulas.moments`.
+"""
+# mypy: ignore-errors
+# (Triton evaluates annotations, and its functions take no Python types.)
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def locate(index, size1, size2, stride0, stride1, stride2, RANK: tl.constexpr):
+    """The offset of a flat index into the last RANK of three axes."""
+    if RANK == 1:
+        offset = index * stride2
+    elif RANK == 2:
+        offset = index % size2 * stride2 + index // size2 * stride1
+    else:
+        outer = index // size2
+        offset = index % size2 * stride2 + outer % size1 * stride1 + outer // size1 * stride0
+    return offset
+
+
+@triton.jit
+def add(
+    x, mask, pivot, scale, total, squares, peak, ACCUMULATE: tl.constexpr, GUARDED: tl.constexpr
+):
+    """Add a tile to the sums. An element outside the mask counts as the pivot."""
+    if GUARDED:
+        peak = tl.maximum(peak, tl.abs(x))
+        x = tl.where(mask, x * scale, pivot)
+    elif ACCUMULATE is not None:
+        x = tl.where(mask, x.to(tl.float32), pivot.to(tl.float32)).to(tl.float64)
+    elif x.dtype != tl.float64:
+        x = x.to(tl.float32).to(tl.float64)
+    if ACCUMULATE is None:
+        total += x
+    else:
+        total, squares = ACCUMULATE(x, pivot, total, squares)
+    return total, squares, peak
+
+
+@triton.jit
+def sweep(
+    rows, live, first, length, pivot, scale, size1, size2, stride0, stride1, stride2,
+    ACCUMULATE: tl.constexpr, GUARDED: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr,
+    REDUCED: tl.constexpr, UNROLL: tl.constexpr, PEEL: tl.constexpr,
+):  # fmt: skip
+    """The sums over `length` inputs of each output, from the `first`."""
+    live, pivot, scale = live[:, None], pivot[:, None], scale[:, None]
+    total = tl.zeros([KEPT, REDUCED], tl.float64)
+    squares, peak = total, total
+    along = tl.arange(0, REDUCED)[None, :]
+    if PEEL > 1:
+        # Vector loads need alignment, so the few elements before and after it are read singly.
+        rows += first
+        first = 0
+        head = (-(rows.to(tl.int64) // (16 // PEEL)) & (PEEL - 1)).to(length.dtype)
+        head = tl.minimum(head, length)
+        limit = ((length - head) // PEEL * PEEL)[:, None]
+        edge = tl.arange(0, 2 * PEEL)[None, :]
+        at = tl.where(edge < head[:, None], edge, edge + limit)
+        inside = live & (at < length)
+        x = tl.load(rows[:, None] + at, inside, 0)
+        none = tl.zeros([KEPT, 2 * PEEL], tl.float64)
+        edge_total, edge_squares, edge_peak = add(
+            x, inside, pivot, scale, none, none, none, ACCUMULATE, GUARDED
+        )
+        rows = tl.multiple_of(rows + head, 16)
+    else:
+        limit = length
+    for start in range(0, length, UNROLL * REDUCED):
+        for turn in tl.static_range(UNROLL):
+            index = tl.multiple_of(start, REDUCED) + turn * REDUCED + along
+            mask = live & (index < limit)
+            offset = locate(first + index, size1, size2, stride0, stride1, stride2, RANK)
+            x = tl.load(rows[:, None] + offset, mask, 0)
+            total, squares, peak = add(
+                x, mask, pivot, scale, total, squares, peak, ACCUMULATE, GUARDED
+            )
+    row_total, row_squares, row_peak = tl.sum(total, 1), tl.sum(squares, 1), tl.max(peak, 1)
+    if PEEL > 1:
+        row_total += tl.sum(edge_total, 1)
+        row_squares += tl.sum(edge_squares, 1)
+        row_peak = tl.maximum(row_peak, tl.max(edge_peak, 1))
+    return row_total, row_squares, row_peak
+
+
+@triton.jit
+def store(address, offset, value, live, DTYPE: tl.constexpr):
+    if DTYPE != tl.float64:
+        value = value.to(tl.float32)
+    tl.store(address.to(tl.pointer_type(DTYPE)) + offset, value.to(DTYPE), live)
+
+
+@triton.jit
+def finish(
+    result, mean, offset, live, pivot, total, squares, scale, count, divisor,
+    FINISH: tl.constexpr, WITH_MEAN: tl.constexpr, DTYPE: tl.constexpr,
+):  # fmt: skip
+    count, divisor = count.to(tl.float64), divisor.to(tl.uint64).to(tl.float64, bitcast=True)
+    if WITH_MEAN:
+        value, centre = FINISH(pivot, total, squares, scale, count, divisor)
+        store(mean, offset, centre, live, DTYPE)
+    else:
+        value = FINISH(pivot, total, squares, scale, count, divisor)
+    store(result, offset, value, live, DTYPE)
+
+
+@triton.jit
+def summarise(
+    source, result, mean, partials, divisor, outputs, count, chunk, splits,
+    k1, k2, ks0, ks1, ks2, os0, os1, os2, r1, r2, rs0, rs1, rs2,
+    ACCUMULATE: tl.constexpr, AS_PIVOT: tl.constexpr, SCALE_FOR: tl.constexpr, FINISH: tl.constexpr,
+    WITH_MEAN: tl.constexpr, DTYPE: tl.constexpr, RESULT_DTYPE: tl.constexpr,
+    KEPT_RANK: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr, REDUCED: tl.constexpr,
+    UNROLL: tl.constexpr, PEEL: tl.constexpr, SPLIT: tl.constexpr,
+):  # fmt: skip
+    """Summarise one chunk of a tile of outputs, and finish them if it is the only chunk."""
+    GUARDED: tl.constexpr = ACCUMULATE is not None and DTYPE == tl.float64
+    tile, split = tl.program_id(0).to(count.dtype), 0
+    if SPLIT:
+        tiles = tl.cdiv(outputs, KEPT)
+        tile, split = tile % tiles, tile // tiles
+    output = tile * KEPT + tl.arange(0, KEPT)
+    live = output < outputs
+    rows = source + locate(output, k1, k2, ks0, ks1, ks2, KEPT_RANK)
+    first = split * chunk
+    length = tl.minimum(chunk, count - first)
+
+    pivot, scale = tl.zeros([KEPT], tl.float64), tl.full([KEPT], 1, tl.float64)
+    if ACCUMULATE is not None:
+        origin = tl.load(rows + locate(first, r1, r2, rs0, rs1, rs2, RANK), live, 0)
+        pivot = AS_PIVOT((origin if GUARDED else origin.to(tl.float32)).to(tl.float64))
+    if GUARDED:
+        # A trial over the start of the chunk moves the pivot near the mean. If the values prove
+        # extreme, a second attempt rescales them.
+        total, squares, attempt = pivot, pivot, 0
+        while attempt < 2:
+            pivot = AS_PIVOT(origin * scale)
+            taken = tl.minimum(length, tl.maximum(length // (32 * REDUCED), 1) * REDUCED)
+            total, squares, peak = sweep(
+                rows,
+                live,
+                first,
+                taken,
+                pivot,
+                scale,
+                r1,
+                r2,
+                rs0,
+                rs1,
+                rs2,
+                ACCUMULATE,
+                GUARDED,
+                RANK,
+                KEPT,
+                REDUCED,
+                1,
+                1,
+            )
+            pivot = AS_PIVOT(pivot + total * (1 / taken.to(tl.float64)))
+            total, squares, peak = sweep(
+                rows,
+                live,
+                first,
+                length,
+                pivot,
+                scale,
+                r1,
+                r2,
+                rs0,
+                rs1,
+                rs2,
+                ACCUMULATE,
+                GUARDED,
+                RANK,
+                KEPT,
+                REDUCED,
+                UNROLL,
+                PEEL,
+            )
+            scale = SCALE_FOR(peak)
+            attempt += 2 - tl.max(((scale != 1) & (peak > 0)).to(tl.int32))
+    else:
+        total, squares, peak = sweep(
+            rows,
+            live,
+            first,
+            length,
+            pivot,
+            scale,
+            r1,
+            r2,
+            rs0,
+            rs1,
+            rs2,
+            ACCUMULATE,
+            GUARDED,
+            RANK,
+            KEPT,
+            REDUCED,
+            UNROLL,
+            PEEL,
+        )
+
+    if SPLIT:
+        place, plane = partials + output * splits + split, outputs * splits
+        tl.store(place, total, live)
+        if ACCUMULATE is not None:
+            tl.store(place + plane, squares, live)
+            tl.store(place + 2 * plane, pivot, live)
+        if GUARDED:
+            tl.store(place + 3 * plane, scale, live)
+    else:
+        offset = locate(output, k1, k2, os0, os1, os2, KEPT_RANK)
+        finish(
+            result,
+            mean,
+            offset,
+            live,
+            pivot,
+            total,
+            squares,
+            scale,
+            count,
+            divisor,
+            FINISH,
+            WITH_MEAN,
+            RESULT_DTYPE,
+        )
+
+
+@triton.jit
+def merge(
+    result, mean, partials, divisor, outputs, count, chunk, splits, k1, k2, os0, os1, os2,
+    MOVE: tl.constexpr, AS_PIVOT: tl.constexpr, FINISH: tl.constexpr, WITH_MEAN: tl.constexpr,
+    GUARDED: tl.constexpr, RESULT_DTYPE: tl.constexpr, KEPT_RANK: tl.constexpr, KEPT: tl.constexpr,
+    SPLITS: tl.constexpr,
+):  # fmt: skip
+    """Merge the summaries of each output's chunks about their common mean, and finish."""
+    output = tl.program_id(0).to(count.dtype) * KEPT + tl.arange(0, KEPT)
+    split = tl.arange(0, SPLITS)[None, :]
+    live = output < outputs
+    mask = live[:, None] & (split < splits)
+    place, plane = partials + output[:, None] * splits + split, outputs * splits
+    totals = tl.load(place, mask, 0)
+    pivot, scale = tl.zeros([KEPT], tl.float64), tl.full([KEPT], 1, tl.float64)
+    squares = totals
+    if MOVE is not None:
+        squares, pivots = tl.load(place + plane, mask, 0), tl.load(place + 2 * plane, mask, 0)
+        sizes = tl.where(mask, tl.minimum(chunk, count - split * chunk), 0).to(tl.float64)
+        ratio = tl.full([], 1, tl.float64)
+        pivot = tl.load(partials + 2 * plane + output * splits, live, 0)
+        if GUARDED:
+            scales = tl.load(place + 3 * plane, mask, float("inf"))
+            scale = tl.min(scales, 1)
+            ratio = tl.where(mask, scale[:, None] / scales, 0)
+            pivot *= scale / tl.load(partials + 3 * plane + output * splits, live, 1)
+        moved, _ = MOVE(sizes, pivots, totals, squares, ratio, pivot[:, None])
+        pivot = AS_PIVOT(pivot + tl.sum(moved, 1) / count.to(tl.float64))
+        totals, squares = MOVE(sizes, pivots, totals, squares, ratio, pivot[:, None])
+    offset = locate(output, k1, k2, os0, os1, os2, KEPT_RANK)
+    finish(
+        result,
+        mean,
+        offset,
+        live,
+        pivot,
+        tl.sum(totals, 1),
+        tl.sum(squares, 1),
+        scale,
+        count,
+        divisor,
+        FINISH,
+        WITH_MEAN,
+        RESULT_DTYPE,
+    )

@@ -1,0 +1,88 @@
+"""Launching the samplers on CUDA."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .. import keys
+from ..keys import Key
+from ..layout import Axis
+from ..recipes import Recipe
+from .sample_kernel import Access, Layout, block_elements, is_dense, program
+
+# Below this, indices and offsets fit in 32 bits with room for a block to run past the end.
+NARROW = 2**31 - 2**16
+
+
+def dense(
+    recipe: Recipe,
+    x: Tensor,
+    address: int,
+    count: int,
+    generator: torch.Generator | None,
+    seed: int | None,
+) -> None:
+    """Fill `count` neighbouring elements, with scalar parameters."""
+    kernel, words = recipe
+    device = x.get_device()
+    key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
+    variant = not address % 16, count > NARROW, type(key) is not tuple
+    found = kernel.compiled.get(variant)
+    if found is None:
+        layout = Layout((Access(1, variant[0]),), wide=variant[1], key_in_memory=variant[2])
+        found = kernel.compiled[variant] = program(kernel, layout).launch, block_elements(kernel)
+    launch, block = found
+    launch(device, -(-count // block), *_key_words(key), count, address, *words)
+
+
+def strided(
+    recipe: Recipe,
+    operands: Sequence[Tensor],
+    axes: Sequence[Axis],
+    generator: torch.Generator | None,
+    seed: int | None,
+    key: Key | None,
+) -> bool:
+    """Fill the first operand, reading the others. Returns whether their values were valid."""
+    kernel, out = recipe.kernel, operands[0]
+    device = out.get_device()
+    if key is None:
+        key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
+    count, addresses = math.prod(axis.size for axis in axes), [x.data_ptr() for x in operands]
+    layout = _layout(addresses, axes, count, isinstance(key, Tensor))
+    tensors = iter(addresses[1:])
+    arguments = [*_key_words(key), count, addresses[0]]
+    arguments += (
+        next(tensors) if p.stored else w
+        for p, w in zip(kernel.parameters, recipe.words, strict=True)
+    )
+    invalid = None
+    if any(parameter.domain for parameter in kernel.parameters):
+        invalid = out.new_zeros((), dtype=torch.int32)
+        arguments.append(invalid.data_ptr())
+    if not is_dense(layout):
+        arguments += (axis.size for axis in axes[1:])
+        arguments += (axis.strides[t] for t in range(len(operands)) for axis in axes)
+    program(kernel, layout).launch(device, -(-count // block_elements(kernel)), *arguments)
+    return invalid is None or keys.capturing(device) or not invalid.item()
+
+
+def _key_words(key: Key) -> tuple[int, int]:
+    return key if isinstance(key, tuple) else (key.data_ptr(), key.data_ptr() + 8)
+
+
+def _layout(
+    addresses: Sequence[int], axes: Sequence[Axis], count: int, key_in_memory: bool
+) -> Layout:
+    *outer, inner = axes
+    vector = math.gcd(inner.size, 16) if outer else 1
+    accesses, reach = [], count
+    for t, address in enumerate(addresses):
+        stride = inner.strides[t]
+        if stride == 1 and address % 16 == 0:
+            vector = math.gcd(vector, *(axis.strides[t] for axis in outer))
+        accesses.append(Access(stride if stride < 2 else None, stride == 1 and address % 16 == 0))
+        reach = max(reach, sum(axis.size * axis.strides[t] for axis in axes))
+    return Layout(tuple(accesses), len(axes), vector, reach > NARROW, key_in_memory)

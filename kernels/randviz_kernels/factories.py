@@ -1,0 +1,57 @@
+"""`make_tensor`: a new tensor of test values, with the conventions of `torch.testing`."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from . import dtypes
+from .laws import require
+from .samplers import random_, uniform_
+
+
+def make_tensor(
+    *shape: int | Sequence[int],
+    dtype: torch.dtype = torch.float32,
+    device: str | torch.device | None = None,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: torch.memory_format | None = None,
+    generator: torch.Generator | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    """A tensor drawn uniformly from [low, high), with both bounds clamped to the dtype's range.
+
+    The defaults are [0, 2) for bool, [0, 10) for unsigned integers, [-9, 10) for signed ones and
+    [-9, 9) for floats and for both parts of complex numbers.
+    """
+    continuous = dtype.is_floating_point or dtype.is_complex
+    if continuous:
+        most = dtypes.largest(dtype.to_real())
+        least, default_high = -most, 9
+    else:
+        least, most = dtypes.whole_numbers(dtype)
+        most, default_high = most + 1, 10
+    low, high = -9 if low is None else low, default_high if high is None else high
+    require(low < most, "low", low, f"below {most} for {dtype}")
+    require(high > max(low, least), "high", high, f"above low ({max(low, least)})")
+    low, high = max(low, least), min(high, most)
+    if noncontiguous and memory_format is not None:
+        raise ValueError("noncontiguous and memory_format were both given; pass one of them")
+
+    size: Sequence[int] = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape  # type: ignore[assignment]
+    if noncontiguous and math.prod(size) > 1:
+        x = torch.empty(*size[:-1], 2 * size[-1], dtype=dtype, device=device)[..., ::2]
+    else:
+        x = torch.empty(size, dtype=dtype, device=device, memory_format=memory_format)
+    if continuous:
+        uniform_(x, low, high, generator=generator, seed=seed)
+    else:
+        random_(x, math.ceil(low), math.ceil(high), generator=generator, seed=seed)
+    if exclude_zero:
+        x.masked_fill_(x == 0, torch.finfo(dtype).tiny if continuous else 1)
+    return x.requires_grad_() if requires_grad else x

@@ -1,0 +1,152 @@
+"""Each law's declaration: its dtypes, the parameters it accepts, and the formula that draws it.
+
+A parameter is a number or, where a tensor is allowed, that tensor's dtype. Complex tensors
+are filled through their real view, so their recipes have a real dtype.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+
+from . import dtypes
+from .dtypes import COMPLEX, FLOATS, INTEGERS, WIDE_UNSIGNED, dtype_name, natural_width, working
+from .formulas import distributions
+from .recipes import Domain, Parameter, Recipe, Scalar, recipe
+
+Law = Callable[..., Recipe]
+LAWS: dict[str, tuple[Law, tuple[torch.dtype, ...]]] = {}
+
+# Below this p, the 24 bits of a float32 exponential would favour some numbers of trials.
+SMALL_P = 2.0**-8
+_WORD = {16: torch.uint32, 32: torch.uint32, 64: torch.uint64}
+
+
+def law(*allowed: torch.dtype) -> Callable[[Law], Law]:
+    def register(declaration: Law) -> Law:
+        LAWS[declaration.__name__] = declaration, allowed
+        return declaration
+
+    return register
+
+
+def require(condition: bool, name: str, value: float, needed: str) -> None:
+    if not condition:
+        raise ValueError(f"{name} must be {needed}, not {value}")
+
+
+def real(name: str, value: float, dtype: torch.dtype) -> Scalar:
+    """A parameter in the dtype's working precision."""
+    limit = dtypes.largest(working(dtype))
+    require(abs(value) <= limit, name, value, f"a number from {-limit:.4g} to {limit:.4g}")
+    return Scalar(value, working(dtype))
+
+
+@law(*FLOATS, *COMPLEX)
+def uniform(dtype: torch.dtype, low: float, high: float) -> Recipe:
+    dtype = dtype.to_real()
+    width, limit = natural_width(dtype), dtypes.largest(dtype)
+    for name, bound in ("low", low), ("high", high):
+        require(abs(bound) <= limit, name, bound, f"within ±{limit:.5g} for {dtype_name(dtype)}")
+    require(low <= high, "high", high, f"at least low ({low})")
+    if low == 0 and math.frexp(high)[0] == 0.5 and high >= 2**-60:
+        step = Scalar(high / 2 ** max(32, width), working(dtype))
+        return recipe(distributions.uniform_from_zero, dtype, width, step)
+    least = dtypes.round_up(low, dtype)
+    most = least if low == high else dtypes.below(high, dtype)
+    require(least <= most, "high", high, f"above the first {dtype_name(dtype)} from low ({least})")
+    wider = torch.float32 if width == 16 else torch.float64
+    arguments = (Scalar(x, wider) for x in (low, high / 2 - low / 2, least, most))
+    return recipe(distributions.uniform, dtype, width, *arguments)
+
+
+@law(*FLOATS, *COMPLEX)
+def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dtype) -> Recipe:
+    formula = distributions.complex_normal if dtype.is_complex else distributions.normal
+    dtype = dtype.to_real()
+
+    def argument(name: str, value: float | torch.dtype, least: float | None) -> Scalar | Parameter:
+        if isinstance(value, torch.dtype):
+            domain = None if least is None else Domain(name, least, math.inf)
+            return Parameter(working(dtype), value, domain)
+        require(least is None or value >= least, name, value, f"at least {least}")
+        return real(name, value, dtype)
+
+    arguments = argument("mean", mean, None), argument("std", std, 0)
+    return recipe(formula, dtype, natural_width(dtype), *arguments)
+
+
+@law(*FLOATS)
+def log_normal(dtype: torch.dtype, mean: float, std: float) -> Recipe:
+    require(std > 0, "std", std, "positive")
+    # A narrow spread would be lost in rounding if a large mean were added to it in the exponent.
+    inside, factor = (0, math.exp(mean)) if std < 1 and abs(mean) < 80 else (mean, 1)
+    return recipe(
+        distributions.log_normal,
+        dtype,
+        natural_width(dtype),
+        real("mean", inside / math.log(2), dtype),
+        real("std", std / math.log(2), dtype),
+        Scalar(factor, working(dtype)),
+        Scalar(dtypes.least_positive(dtype), working(dtype)),
+    )
+
+
+@law(*FLOATS)
+def exponential(dtype: torch.dtype, lambd: float) -> Recipe:
+    require(lambd > 0, "lambd", lambd, "positive")
+    scale = real("1 / lambd", 1 / lambd, dtype)
+    least = Scalar(dtypes.least_positive(dtype), working(dtype))
+    return recipe(distributions.exponential, dtype, natural_width(dtype), scale, least)
+
+
+@law(*FLOATS)
+def cauchy(dtype: torch.dtype, median: float, sigma: float) -> Recipe:
+    require(sigma > 0, "sigma", sigma, "positive")
+    arguments = real("median", median, dtype), real("sigma", sigma, dtype)
+    return recipe(distributions.cauchy, dtype, natural_width(dtype), *arguments)
+
+
+@law(*FLOATS, *INTEGERS)
+def geometric(dtype: torch.dtype, p: float) -> Recipe:
+    require(0 < p <= 1, "p", p, "above 0 and at most 1")
+    width = 64 if p < SMALL_P and dtype.itemsize > 1 else natural_width(dtype)
+    precision = torch.float64 if width == 64 else torch.float32
+    scale = min(-1 / math.log1p(-p), dtypes.largest(precision)) if p < 1 else 0
+    limit = dtypes.largest(dtype)
+    if not dtype.is_floating_point and limit > 1 / torch.finfo(precision).eps:
+        limit = dtypes.below(limit + 1, precision)
+    arguments = Scalar(scale, precision), Scalar(limit, precision)
+    return recipe(distributions.geometric, dtype, width, *arguments)
+
+
+@law(*FLOATS, *INTEGERS, torch.bool)
+def bernoulli(dtype: torch.dtype, p: float | torch.dtype) -> Recipe:
+    if isinstance(p, torch.dtype):
+        each = Parameter(working(p) if p in FLOATS else torch.float32, p, Domain("p", 0, 1))
+        return recipe(distributions.bernoulli_each, dtype, 64 if p == torch.float64 else 16, each)
+    require(0 <= p <= 1, "p", p, "from 0 to 1")
+    threshold = math.ceil(p * 2**32 - 0.5)
+    if threshold == 2**32:
+        return recipe(distributions.certain, dtype, 16)
+    return recipe(distributions.bernoulli, dtype, 16, Scalar(threshold, torch.uint32))
+
+
+@law(*FLOATS, *INTEGERS, *WIDE_UNSIGNED, torch.bool)
+def randint(dtype: torch.dtype, low: float, high: float | None) -> Recipe:
+    least, most = dtypes.whole_numbers(dtype)
+    high = most + 1 if high is None else high
+    kind = f"(where {dtype_name(dtype)} holds every one)"
+    fits = least <= low <= most and low == int(low)
+    require(fits, "low", low, f"an integer from {least} to {most} {kind}")
+    fits = low < high <= most + 1 and high == int(high)
+    require(fits, "high", high, f"an integer above low ({low}) and at most {most + 1} {kind}")
+    low, count = int(low), int(high) - int(low)
+    # With its spare bits, a draw then has at least 24 bits more than the count.
+    width = 16 if count <= 2**8 else 32 if count <= 2**32 else 64
+    narrow = dtype.itemsize < 8 or (width < 64 and low >= -(2**31) and high <= 2**31)
+    start = Scalar(low, torch.int32 if narrow else torch.int64)
+    if count > 1 and count.bit_count() == 1:
+        shift = Scalar(max(32, width) + 1 - count.bit_length(), _WORD[width])
+        return recipe(distributions.top_bits, dtype, width, start, shift)
+    return recipe(distributions.integers, dtype, width, start, Scalar(count, _WORD[width]))

@@ -1,0 +1,67 @@
+"""Sizes and strides: merging dimensions, and telling when tensors share memory."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from torch import Tensor
+
+
+class Axis(NamedTuple):
+    """A dimension's size, and its stride in elements in each of several tensors."""
+
+    size: int
+    strides: tuple[int, ...]
+
+
+def axes_of(shape: Sequence[int], *strides: Sequence[int]) -> list[Axis]:
+    """The dimensions that have more than one element, outermost first."""
+    return [Axis(n, tuple(s)) for n, *s in zip(shape, *strides, strict=True) if n != 1]
+
+
+def memory_order(axes: Iterable[Axis]) -> list[Axis]:
+    """Sorted by the first tensor's strides, with its expanded dimensions outermost."""
+    return sorted(axes, key=lambda axis: (axis.strides[0] > 0, -axis.strides[0]))
+
+
+def merged(axes: Iterable[Axis]) -> list[Axis]:
+    """Join neighbours that every tensor steps through as if they were one."""
+    result: list[Axis] = []
+    for size, strides in axes:
+        if result and result[-1].strides == tuple(size * stride for stride in strides):
+            size *= result.pop().size
+        result.append(Axis(size, strides))
+    return result
+
+
+def overlaps_itself(x: Tensor) -> bool:
+    """Whether two indices name the same memory."""
+    axes = memory_order(axes_of(x.shape, x.stride()))
+    if axes and axes[0].strides[0] == 0:
+        return True
+    reach, nested = 0, True
+    for size, (stride,) in reversed(axes):
+        nested &= stride > reach
+        reach += (size - 1) * stride
+    if nested or x.numel() > reach + 1:
+        return not nested
+    # Only `as_strided` and `unfold` weave dimensions like this. Mark what they reach, and count.
+    marks = x.new_zeros(reach + 1, dtype=bool)  # type: ignore[call-overload]
+    marks.as_strided(x.shape, x.stride()).fill_(True)
+    return bool(marks.count_nonzero() < x.numel())
+
+
+def may_share_memory(a: Tensor, b: Tensor) -> bool:
+    """Whether the address ranges of two non-empty tensors meet."""
+    return a.data_ptr() < _end(b) and b.data_ptr() < _end(a)
+
+
+def same_elements(a: Tensor, b: Tensor) -> bool:
+    """Whether two tensors of one shape keep each element at the same address."""
+    if a.data_ptr() != b.data_ptr() or a.element_size() != b.element_size():
+        return False
+    return all(first == second for _, (first, second) in axes_of(a.shape, a.stride(), b.stride()))
+
+
+def _end(x: Tensor) -> int:
+    last = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
+    return x.data_ptr() + (last + 1) * x.element_size()

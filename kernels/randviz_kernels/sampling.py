@@ -1,0 +1,188 @@
+"""From a law and a tensor to a kernel launch: the checks, the key and the layout."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from numbers import Integral, Real
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
+
+from . import guards, keys, layout, targets
+from .dtypes import FLOATS, INTEGERS, require_dtype
+from .keys import Key
+from .laws import LAWS
+from .recipes import Domain, Recipe
+
+_NUMBERS = {float, int, type(None)}
+_increment_version = torch._C._increment_version
+
+
+def fill(
+    law: str, x: Tensor, params: dict[str, Any], generator: torch.Generator | None, seed: int | None
+) -> Tensor:
+    """Fill x from a law."""
+    # Small calls are all overhead, so the usual case is recognised with as few calls as possible.
+    if (
+        not is_compiling()
+        and type(x) is Tensor
+        and _NUMBERS.issuperset(map(type, params.values()))
+        and ((cuda := x.is_cuda) or x.is_cpu)
+        and x.layout is torch.strided
+        and not (x.requires_grad or x.is_neg() or x.is_conj() or x.is_inference() or x.is_nested)
+        and forward_ad._current_level < 0
+        and x.is_contiguous()
+        and (address := x.data_ptr())
+    ):
+        dtype = x.dtype
+        recipe = prepare(law, dtype, *params.values())
+        count = x.numel() << dtype.is_complex
+        targets.load(cuda, "sample").dense(recipe, x, address, count, generator, seed)
+        _increment_version((x,))
+        return x
+
+    guards.require_tensor("x", x)
+    guards.require_no_grad("x", x)
+    values = {name: _parameter(name, value, x) for name, value in params.items()}
+    if not is_compiling():
+        guards.require_writable("x", x)
+        run(law, x, values, generator, seed)
+    elif generator is not None or any(type(v) is int and v >= 2**63 for v in values.values()):
+        torch.compiler.disable(run)(law, x, values, generator, seed)  # type: ignore[no-untyped-call]
+    else:
+        _record(law, x, values, seed)
+    return x
+
+
+@lru_cache(maxsize=1024)
+def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype | None) -> Recipe:
+    declaration, allowed = LAWS[law]
+    require_dtype(law, dtype, allowed)
+    return declaration(dtype, *params)
+
+
+def run(
+    law: str,
+    x: Tensor,
+    params: dict[str, Any],
+    generator: torch.Generator | None,
+    seed: int | None,
+    key: Key | None = None,
+) -> None:
+    """The general case: any strides, and tensors as parameters."""
+    tensors = {name: v for name, v in params.items() if isinstance(v, Tensor)}
+    kinds = (v.dtype.to_real() if name in tensors else v for name, v in params.items())
+    recipe = prepare(law, x.dtype, *kinds)
+    if x.is_meta or not x.numel():
+        return
+    for name, tensor in {"x": x, **tensors}.items():
+        guards.require_memory(name, tensor)
+    if not x.is_contiguous() and layout.overlaps_itself(x):
+        raise ValueError(
+            f"x overlaps itself (shape {tuple(x.shape)}, strides {x.stride()}); fill x.clone()"
+        )
+    if x.is_neg() or x.is_conj():
+        plain = torch.empty_like(x)
+        run(law, plain, params, generator, seed, key)
+        x.copy_(plain)
+        return
+
+    checked = [(p.domain, tensors[p.domain.name]) for p in recipe.kernel.parameters if p.domain]
+    if any(layout.may_share_memory(x, tensor) for tensor in tensors.values()):
+        _require_domains(checked)  # the kernel's own check would come after the input is lost
+    out = torch.view_as_real(x) if x.is_complex() else x
+    operands = [out, *(_operand(tensor, x) for tensor in tensors.values())]
+    axes = layout.axes_of(out.shape, *(operand.stride() for operand in operands))
+    # A seed promises the same values at any strides. Otherwise memory order is faster.
+    axes = layout.merged(layout.memory_order(axes) if seed is None else axes)
+    axes = axes or [layout.Axis(1, (1,) * len(operands))]
+    valid = targets.load(x.is_cuda, "sample").strided(recipe, operands, axes, generator, seed, key)
+    _increment_version((x,))
+    if not valid:
+        _require_domains(checked)
+
+
+def _parameter(name: str, value: Any, x: Tensor) -> Any:
+    """A plain number, or a tensor that broadcasts to x."""
+    if value is None or isinstance(value, (float, Integral, Real)):
+        return value if value is None else (int if isinstance(value, Integral) else float)(value)
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    guards.require_tensor(name, value)
+    guards.require_no_grad(name, value)
+    if value.device != x.device:
+        if value.dim() == 0 and value.is_cpu:
+            return _parameter(name, value.item(), x)
+        raise ValueError(f"{name} is on {value.device}; move it to the output's device {x.device}")
+    sizes = zip(reversed(value.shape), reversed(x.shape), strict=False)
+    if value.dim() > x.dim() or any(have != 1 and have != need for have, need in sizes):
+        raise ValueError(
+            f"{name} has shape {tuple(value.shape)}; it must expand to {tuple(x.shape)}"
+        )
+    if name == "mean" and x.is_complex():
+        return value.to(x.dtype)
+    require_dtype(name, value.dtype, (*FLOATS, *INTEGERS, torch.bool))
+    return value
+
+
+def _operand(tensor: Tensor, x: Tensor) -> Tensor:
+    """A parameter with the shape of x's real view, safe to read while x is written."""
+    tensor = tensor.resolve_conj().resolve_neg()
+    if layout.may_share_memory(x, tensor) and not (
+        layout.same_elements(x, tensor.expand(x.shape)) and tensor.is_complex() == x.is_complex()
+    ):
+        tensor = tensor.clone()
+    if not x.is_complex():
+        return tensor if tensor.shape == x.shape else tensor.expand(x.shape)
+    return (torch.view_as_real(tensor) if tensor.is_complex() else tensor[..., None]).expand(
+        *x.shape, 2
+    )
+
+
+def _require_domains(checked: Sequence[tuple[Domain, Tensor]]) -> None:
+    for (name, low, high), tensor in checked:
+        if tensor.is_cuda and keys.capturing(tensor.get_device()):
+            continue
+        for extreme in torch.stack(torch.aminmax(tensor)).tolist():
+            if not low <= extreme <= high:
+                raise ValueError(f"{name} must be from {low} to {high} throughout, not {extreme}")
+
+
+def _record(law: str, x: Tensor, params: dict[str, Any], seed: int | None) -> None:
+    """Put the call in torch.compile's graph. With its key as an input it is a pure function."""
+    tensors = [v if isinstance(v, Tensor) else None for v in params.values()]
+    given = {name: v for name, v in params.items() if v is not None}
+    numbers = [0 if isinstance(v, Tensor) else v for v in given.values()]
+    key = None
+    if seed is None:
+        key = torch.randint(2**63 - 1, (2,), device=x.device)
+    else:
+        seed = (keys.from_seed(seed, None)[0] + 2**63) % 2**64 - 2**63
+    torch.ops.randviz.fill_(x, law, " ".join(params), numbers, tensors, seed, key)
+
+
+torch.library.define(
+    "randviz::fill_",
+    "(Tensor(a!) x, str law, str names, Scalar[] numbers, Tensor?[] tensors, int? seed, "
+    "Tensor? key) -> ()",
+)
+
+
+def _fill_op(
+    x: Tensor,
+    law: str,
+    names: str,
+    numbers: list[float],
+    tensors: list[Tensor | None],
+    seed: int | None,
+    key: Tensor | None,
+) -> None:
+    arguments = zip(names.split(), [*numbers, None], tensors, strict=False)
+    params = {name: number if tensor is None else tensor for name, number, tensor in arguments}
+    run(law, x, params, None, seed, key)
+
+
+torch.library.impl("randviz::fill_", ("cpu", "cuda"), _fill_op)
+torch.library.register_fake("randviz::fill_", lambda *arguments: None)
