@@ -21,7 +21,7 @@ def load(source: Any, subject: Subject, device: str) -> tuple[Function, str]:
     found = read_source(str(source))
     if found.interpreter:
         raise InputError(
-            f"check calls {source!r} in this interpreter; to check another, use randviz run or sweep"
+            f"check runs in this interpreter; for {source!r}, use randviz run or sweep"
         )
     if found.builtin and not subject.operation:
         raise InputError(

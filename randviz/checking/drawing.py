@@ -13,7 +13,7 @@ from randviz.checking.subject import Subject
 from randviz.errors import InputError
 from randviz.measure.counting.batch import Batch, Span, bits_of, flat_values
 from randviz.measure.counting.counter import Counter
-from randviz.measure.counting.counts import Counts, Layout
+from randviz.measure.counting.counts import UNWRITTEN, Counts, Layout
 from randviz.measure.loading import Function
 
 _SEARCHED_CALLS = 2  # of the large ones
@@ -35,7 +35,7 @@ class Drawing:
         self._forms, self._params = subject.params, accepted(function, subject)
         self._dtype = getattr(torch, subject.dtype.name)
         self._parts = schedule.parts(subject.dtype)
-        self._window = schedule.window_length(samples * self._parts)
+        self._window = schedule.window_length(device.type == "cuda")
         self._small = schedule.small_calls(samples)
         self._rest = samples - sum(size * calls for size, calls in self._small)
         most = schedule.largest_call(subject.dtype, device.type == "cuda", len(palette) > 1)
@@ -59,7 +59,7 @@ class Drawing:
     def count(self) -> Counts:
         counter = Counter(self._layout, self._device, self._searched)
         if self._layout.unwritten_is_allowed:
-            counter.note("were never written", *self._probe())
+            counter.note(UNWRITTEN, *self._probe())
         return counter.count(self._batches(), prefilled=True)
 
     def _batches(self) -> Iterator[Batch]:

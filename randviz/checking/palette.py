@@ -14,7 +14,7 @@ from randviz.errors import InputError
 from randviz.judge.fit.law import Law, operation_law, scipy_law
 
 # Places within a parameter's range: both ends, and values that no short binary fraction holds.
-_PLACES = np.array([0.37, 0, 1, 0.5, 0.003, 0.13, 0.71, 0.94])
+_PLACES = np.array([0.37, 0, 1, 0.5, 1e-5, 0.003, 0.71, 0.94])
 MOST_SETTINGS = 16
 _LOOKED_AT = 2**14  # elements of a user's tensor, besides its extremes
 

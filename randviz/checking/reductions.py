@@ -88,9 +88,7 @@ def _error(
 
     returned = call(function, x.to(device), accepted(function, subject))
     if not isinstance(returned, torch.Tensor | np.ndarray | np.number | float | int | complex):
-        raise InputError(
-            f"the function returned a {type(returned).__name__}; return the {operation.name} as a tensor"
-        )
+        raise InputError(f"the function returned a {type(returned).__name__}; return one tensor")
     result = (
         returned if isinstance(returned, torch.Tensor) else torch.from_numpy(np.array(returned))
     )

@@ -42,14 +42,15 @@ class Saved:
     def piece(self, part: slice, dtype: DType, device: torch.device) -> torch.Tensor:
         """Elements in row-major order. Another dtype must hold them exactly."""
         piece = flat_piece(self.data, part)
+        if piece.dtype == torch.uint64 and (piece.long() < 0).any():
+            raise InputError("these uint64 samples reach 2**63; view them as int64 and check that")
         piece = (piece.long() if self.dtype == "int64" else piece).to(device)
         if self.dtype == dtype.name:
             return piece
-        if not piece.is_complex() or dtype.kind == "complex":
+        if piece.is_complex() == (dtype.kind == "complex"):
             converted = piece.to(getattr(torch, dtype.name))
-            if converted.is_complex() == piece.is_complex():
-                if ((converted.to(piece.dtype) == piece) | piece.isnan()).all():
-                    return converted
+            if ((converted.to(piece.dtype) == piece) | piece.isnan()).all():
+                return converted
         raise InputError(
             f"dtype {dtype.name} cannot hold these {self.dtype} samples exactly; leave dtype out"
         )
@@ -133,7 +134,7 @@ def batches(
 ) -> Iterator[Batch]:
     """All of it is searched for repeats; the windows are at its two ends."""
     parts = schedule.parts(dtype)
-    window = schedule.window_length(size * parts)
+    window = schedule.window_length(on_gpu)
     pieces = math.ceil(size / schedule.largest_call(dtype, on_gpu, tensor_params=True))
     pieces = max(pieces, 2) if size * parts > 2 * window else 1
     for index in range(pieces):

@@ -1,6 +1,7 @@
 """Counts saved samples, whose tensor parameters are whatever the user drew them with."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def count_saved(
     bounds = [-np.inf, *cuts.tolist(), np.inf]
     labels = (
         f"{name} is in ({low:.4g}, {high:.4g}], with each value taken through its own CDF"
-        for low, high in zip(bounds, bounds[1:], strict=False)
+        for low, high in pairwise(bounds)
     )
     model = build_model(dict.fromkeys(labels, _UNIFORM), DTYPES["float64"])
     jitter = np.random.default_rng(0x5EED)

@@ -22,9 +22,9 @@ def largest_call(dtype: DType, on_gpu: bool, tensor_params: bool = False) -> int
     return (values >> (on_gpu and tensor_params)) // parts(dtype)
 
 
-def window_length(values: int) -> int:
+def window_length(on_gpu: bool) -> int:
     """Of each of the two windows that are tested for correlation and resolution."""
-    return min(max(2**19, 2 ** (values.bit_length() - 8)), 2**23)
+    return 2**22 if on_gpu else 2**19
 
 
 def small_calls(samples: int) -> list[tuple[int, int]]:

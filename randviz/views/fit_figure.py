@@ -56,9 +56,16 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
         },
         "shapes": [
             {
-                **{"type": "rect", "layer": "below", "line": {"width": 0}},
-                **{"xref": "x2 domain", "x0": 0, "x1": 1, "fillcolor": translucent(MUTED, 0.14)},
-                **{"yref": "y2", "y0": -picture.band, "y1": picture.band},
+                "type": "rect",
+                "layer": "below",
+                "line": {"width": 0},
+                "xref": "x2 domain",
+                "x0": 0,
+                "x1": 1,
+                "fillcolor": translucent(MUTED, 0.14),
+                "yref": "y2",
+                "y0": -picture.band,
+                "y1": picture.band,
             }
         ],
         "annotations": [
@@ -74,9 +81,16 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
 
 def _heading(axis: str, text: str) -> Spec:
     return {
-        **{"text": text, "showarrow": False, "font": {"size": 10, "color": MUTED}, "borderpad": 0},
-        **{"xref": f"x{axis} domain", "x": 0, "yref": f"y{axis} domain", "y": 1},
-        **{"xanchor": "left", "yanchor": "bottom"},
+        "text": text,
+        "showarrow": False,
+        "font": {"size": 10, "color": MUTED},
+        "borderpad": 0,
+        "xref": f"x{axis} domain",
+        "x": 0,
+        "yref": f"y{axis} domain",
+        "y": 1,
+        "xanchor": "left",
+        "yanchor": "bottom",
     }
 
 
@@ -163,7 +177,10 @@ def _dots(colour: str) -> Spec:
 def _errors(errors: tuple[ReductionError, ...], colour: str) -> Spec:
     tones = {"pass": colour, "coarse": translucent(colour, 0.4), "fail": BAD}
     bars = {
-        **{"type": "bar", "orientation": "h", "hoverinfo": "text", "cliponaxis": False},
+        "type": "bar",
+        "orientation": "h",
+        "hoverinfo": "text",
+        "cliponaxis": False,
         "y": [error.input for error in errors],
         "x": [min(max(error.ulps, 1.1 * _LEAST_ULPS), _MOST_ULPS) for error in errors],
         "text": [f"{error.ulps:.3g}".replace("inf", "∞") for error in errors],
@@ -175,12 +192,20 @@ def _errors(errors: tuple[ReductionError, ...], colour: str) -> Spec:
     }
     limit = errors[0].pass_ulps
     line = {
-        **{"type": "line", "layer": "below", "line": {"color": MUTED, "width": 1, "dash": "dash"}},
-        **{"x0": limit, "x1": limit, "yref": "paper", "y0": 0, "y1": 1},
+        "type": "line",
+        "layer": "below",
+        "line": {"color": MUTED, "width": 1, "dash": "dash"},
+        "x0": limit,
+        "x1": limit,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
     }
     x_axis = {
-        **{"type": "log", "range": [math.log10(_LEAST_ULPS), math.log10(_MOST_ULPS) + 1.1]},
-        **{"tickvals": [0.1, 1, 10, 100, 1000, _MOST_ULPS], "title": {"text": "worst error, ulp"}},
+        "type": "log",
+        "range": [math.log10(_LEAST_ULPS), math.log10(_MOST_ULPS) + 1.1],
+        "tickvals": [0.1, 1, 10, 100, 1000, _MOST_ULPS],
+        "title": {"text": "worst error, ulp"},
         "ticktext": ["0.1", "1", "10", "100", "1,000", "≥ 10<sup>4</sup>"],
     }
     note = _heading("", f"pass: up to {limit:g}") | {

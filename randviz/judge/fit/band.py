@@ -67,7 +67,11 @@ def build_band(cells: Cells, level: Level, mode: Mode = "nearest") -> Band:
         exact, least, most = (_tail(cells, at, upper) for at in (x, x + outwards, x - outwards))
     least = level.least_tail(law, np.minimum(least, exact), upper)
     most = level.most_tail(law, np.maximum(most, exact), upper)
-    least[_optional(cells)] = 0
+    for end in _optional(cells):
+        if upper[end] == (end == -1):
+            least[end] = 0
+        else:  # the end bin holds the median
+            most[end] = 1
 
     def signed(below: Floats, above: Floats) -> Floats:
         return np.concatenate([[0], np.where(upper, -above, below), [0]])
@@ -105,7 +109,7 @@ def _tail(cells: Cells, x: Floats, upper: Sides) -> Floats:
     """Made to fall away from the median, as a CDF found by quadrature may not."""
     below, above = cells.law.below(x[~upper]), cells.law.above(x[upper])
     falling = np.fmin.accumulate(below[::-1])[::-1], np.fmin.accumulate(above)
-    return np.clip(np.nan_to_num(np.concatenate(falling), nan=0.5), 0, 1)
+    return np.asarray(np.clip(np.nan_to_num(np.concatenate(falling), nan=0.5), 0, 1))
 
 
 def _optional(cells: Cells) -> list[int]:

@@ -15,6 +15,7 @@ _BODY = np.arange(4, 513) / 1024
 _LADDER = 2.0 ** -np.arange(40, 8, -0.25)
 _TAILS = np.concatenate([_LADDER, _BODY])
 _BEYOND = np.array([1.1, 1.25, 1.5, 2, 4, 16, 2**8, 2**16])  # times the last rung: for outliers
+_NEARBY = np.array([1, 2, 16])  # keys from the median
 _COMMON = 2.0**-16  # a value this likely has its own bin, so there are at most 65,536 such
 
 
@@ -70,6 +71,9 @@ def lay_cells(law: Law, format: Format, unwritten: int) -> Cells:
     if law.whole:
         x = np.ceil(np.concatenate([x, [law.low - law.origin + 1, law.high - law.origin]]))
     keys = format.ceil_keys(x, law.origin)
+    if format.floating and not law.whole:  # the whole law may round to a few values
+        middle = format.ceil_key(law.median)
+        keys = np.concatenate([keys, middle - _NEARBY, [middle], middle + _NEARBY])
     own = {first, last, unwritten, 0}
     if law.whole and format.floating:
         alone = np.array([last] * math.isinf(law.high) + [first + 1] * math.isinf(law.low), int)

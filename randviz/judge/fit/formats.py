@@ -72,7 +72,7 @@ class Format:
             else:
                 size = np.abs(x).astype(self.dtype.name).view(f"int{self.bits}")
         near: Ints = np.where(x < 0, -size, size).astype(np.int64)  # a neighbour of x
-        return near + (self.values(near) < x)
+        return np.where(self.values(near) < x, near + 1, near)
 
     def ceil_key(self, x: float) -> int:
         if not self.floating and math.isfinite(x):

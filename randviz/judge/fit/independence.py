@@ -61,3 +61,6 @@ def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
 
 def _place(place: Place) -> str:
     return f"index {place.index:,} of call {place.call + 1:,} (size {place.size:,})"
+
+
+TESTS = (repeated_stretches, echoes, correlations)

@@ -1,6 +1,7 @@
 """A distribution as the checks see it: its two tails, its quantiles and its exact support."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,7 +40,7 @@ class Law:
         return self._evaluate("ppf", tails), self._evaluate("isf", tails)
 
     def _evaluate(self, method: str, x: Floats) -> Floats:
-        with np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # far tails
             return np.asarray(getattr(self.frozen, method)(x), dtype=np.float64)
 
     @cached_property
@@ -71,7 +72,7 @@ def scipy_law(frozen: Any) -> Law:
         given = [*map(str, frozen.args), *(f"{k}={v}" for k, v in frozen.kwds.items())]
         raise InputError(
             f"{frozen.dist.name}({', '.join(given)}) is not one valid law; give each argument as "
-            "a single number within the range that SciPy documents"
+            "a single finite number within the range that SciPy documents"
         )
     low, high = (np.asarray(end).item() for end in ends)
     discrete = isinstance(frozen.dist, stats.rv_discrete)

@@ -16,6 +16,7 @@ _QUANTILES = 33
 _TAIL_POINTS = 20
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a law may fill float64's whole range
 def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
     law, samples = band.cells.law, int(counts.sum())
     running = np.append(0, np.cumsum(counts))
@@ -76,7 +77,7 @@ def _bars(band: Band, x: Floats) -> tuple[Ints, bool, bool]:
     if law.discrete and stop - first <= _MOST_VALUES and band.cells.single[first:stop].all():
         return np.arange(first, stop + 1), law.whole, False
     log_x = bool(x[first] > 0 and law.open_low and x[stop] > 50 * law.median)
-    targets = (np.geomspace if log_x else np.linspace)(x[first] / 2, x[stop] / 2, _BARS + 1) * 2
+    targets = (np.geomspace if log_x else np.linspace)(x[first] / 4, x[stop] / 4, _BARS + 1) * 4
     nearest = np.searchsorted(x[:-1] / 2 + x[1:] / 2, targets)
     return np.unique(np.concatenate([[first, stop], np.clip(nearest, first, stop)])), False, log_x
 

@@ -76,8 +76,8 @@ def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evide
     with np.errstate(divide="ignore", over="ignore"):
         ragged = weights / grain.span[:, None]
         bias = ragged + grain.grid[:, None] / (2 * weights)
-    if level != COARSE and not band.cells.law.whole and _spread_out(band):
-        # Arithmetic may skew the lowest bits, but it does not pin them in every binade.
+    if level != COARSE and band.cells.format.bits == 32 and _spread_out(band):
+        # float32 arithmetic may skew the lowest bits, but it does not pin them in every binade.
         pooled = np.minimum(bias, ragged + 7 / 16)
     else:
         pooled = bias
@@ -93,16 +93,17 @@ def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evide
     region, bit = np.nonzero(trials)
     if not len(bit):
         return
-    hits, trials = hits[region, bit].astype(np.int64), trials[region, bit].astype(np.int64)
-    margin = slack[region, bit] / trials
-    i, log_p = worst_binomial(hits, trials, 0.5 - margin, 0.5 + margin)
+    set_in, tested = hits[region, bit].astype(np.int64), trials[region, bit].astype(np.int64)
+    margin = slack[region, bit] / tested
+    i, log_p = worst_binomial(set_in, tested, 0.5 - margin, 0.5 + margin)
     first, last = int(start[region[i]]), int(stop[region[i]])
-    yield Evidence(log_p, _stuck(band, seen, ones, first, last, int(bit[i]), hits[i], trials[i]))
+    yield Evidence(log_p, _stuck(band, seen, ones, first, last, int(bit[i]), set_in[i], tested[i]))
 
 
 def _spread_out(band: Band) -> bool:
-    """Whether nearly all of the mass lies in bins of many values."""
-    return float(band.mass[band.cells.ends - band.cells.starts >= 1024].sum()) > 0.99
+    """Whether nearly all of a continuous law lies in bins of many values."""
+    cells = band.cells
+    return not cells.law.whole and band.mass[cells.ends - cells.starts >= 1024].sum() > 0.99
 
 
 def _stuck(

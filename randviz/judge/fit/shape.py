@@ -33,6 +33,13 @@ def _beyond(band: Band, edges: Ints) -> tuple[Ints, Ints]:
     return np.where(upper, edges, 0), np.where(upper, len(band.mass), edges)
 
 
+def single_values(band: Band, counts: Ints) -> Iterator[Evidence]:
+    """A pile on one value, or a value that is missed."""
+    bins = np.flatnonzero(band.cells.single)
+    if len(bins := bins[-1:] if len(counts) == 2 else bins):  # of two, either says it all
+        yield _worst(band, counts, bins, bins + 1)
+
+
 def ranges(band: Band, counts: Ints) -> Iterator[Evidence]:
     """Piles and holes: every bin, and overlapping runs of 2, 4, 8... bins."""
     bins = len(counts)
@@ -43,7 +50,7 @@ def ranges(band: Band, counts: Ints) -> Iterator[Evidence]:
 
 
 def cdf_distance(band: Band, counts: Ints) -> Iterator[Evidence]:
-    """The CDF at every edge, each by its own exact test, so that the tails weigh as the body does."""
+    """The CDF at every edge, each by its own exact test, so that tails weigh as the body does."""
     yield _worst(band, counts, *_beyond(band, np.arange(1, len(counts))))
 
 
@@ -51,10 +58,11 @@ def both_tails(band: Band, counts: Ints) -> Iterator[Evidence]:
     """The two tails together, cut at equal masses: a clip takes from both."""
     tails = 2.0 ** np.arange(-40, math.log2(_TAIL), 0.25)
     above = band.upper.sum()
+    tails *= 1 - 1e-3  # the edges lie at these masses, give or take their rounding
     left = np.searchsorted(band.exact[:-above], tails)
-    right = len(band.x) - above + np.searchsorted(band.exact[-above:], -tails)
+    right = len(band.x) - above + np.searchsorted(band.exact[-above:], -tails, "right") - 1
     left, right = np.unique([left, right], axis=1)
-    inner = (left > 0) & (left < len(band.x) - above) & (right < len(counts))
+    inner = (left > 0) & ~band.upper[left] & band.upper[right] & (right < len(counts))
     left, right = left[inner], right[inner]
     if not len(left):
         return
@@ -67,6 +75,9 @@ def both_tails(band: Band, counts: Ints) -> Iterator[Evidence]:
     i, log_p = worst_binomial(hits, trials, low, high)
     claim = f"lie outside [{edge(band.cells, left[i])}, {edge(band.cells, right[i])})"
     yield Evidence(log_p, against(int(hits[i]), trials, float(exact[i]), claim))
+
+
+PLACES = (both_tails, cdf_distance, ranges)
 
 
 def goodness_of_fit(band: Band, counts: Ints) -> Iterator[Evidence]:

@@ -1,5 +1,7 @@
 """Figures for findings, with just enough digits to show the difference that they report."""
 
+import math
+
 from randviz.judge.fit.cells import Cells
 
 
@@ -12,8 +14,8 @@ def pair(a: float, b: float, least_digits: int = 3) -> tuple[str, str]:
     return f"{a + 0.0:.{digits}g}", f"{b + 0.0:.{digits}g}"
 
 
-def number(x: float) -> str:
-    return f"{x:,}" if isinstance(x, int) else f"{x + 0.0:.9g}"
+def number(x: float, digits: int = 9) -> str:
+    return f"{x:,}" if isinstance(x, int) else f"{x + 0.0:.{digits}g}"
 
 
 def against(hits: int, trials: int, p: float, claim: str, noun: str = "values") -> str:
@@ -28,18 +30,25 @@ def against(hits: int, trials: int, p: float, claim: str, noun: str = "values") 
     return f"{share} {noun} {claim}; expected {due if expected >= 0.005 else 'none'}."
 
 
+def _value(cells: Cells, index: int) -> str:
+    """With the digits that tell a dtype's values apart."""
+    return number(
+        cells.shown(cells.least[index]), math.ceil(cells.format.digits * math.log10(2)) + 1
+    )
+
+
 def edge(cells: Cells, index: int) -> str:
     """The first value of a bin, told apart from its neighbours'."""
     x = cells.shown(cells.least[index])
     if cells.single[index] and cells.format.bits <= 16:
-        return number(x)
+        return _value(cells, index)
     return pair(x, cells.shown(cells.least[index - 1 if index else -1]))[0]
 
 
 def where(cells: Cells, start: int, stop: int) -> str:
     """What is true of the values in bins start to stop - 1."""
     if stop - start == 1 and cells.single[start]:
-        return f"are exactly {number(cells.shown(cells.least[start]))}"
+        return f"are exactly {_value(cells, start)}"
     if stop == len(cells.starts):
         return f"are {edge(cells, start)} or more"
     if start == 0:

@@ -35,6 +35,8 @@ class Batch:
 
 
 def flat_values(tensor: torch.Tensor) -> torch.Tensor:
+    if not (tensor.is_complex() or tensor.dtype == torch.bool) and tensor.stride() == (1,):
+        return tensor.resolve_neg()
     tensor = tensor.detach().resolve_conj().resolve_neg()
     tensor = torch.view_as_real(tensor) if tensor.is_complex() else tensor
     return (

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 
+UNWRITTEN = "were never written"
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -85,10 +87,10 @@ class Correlation:
     calls_apart: int
     lag: int
     rivals: int
-    size: int
     pairs: int
     total: float
     squares: float  # the sum of the squared scores
+    size: int  # of the tensor
     variance: float  # of one score
     largest: float
 

@@ -1,4 +1,4 @@
-"""Binning on the CPU in one pass: a table gives the bin from a key's leading bits, to within one."""
+"""Binning on the CPU: a table gives the bin from a key's leading bits, to within one."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ import torch
 from randviz.measure.counting.batch import bits_of
 from randviz.measure.counting.counts import Ints, Layout
 
-_SLOTS = 2**16
+_LEAST_SLOTS = 2**13
 _RARE = 2.0**-11  # the table leaves this much mass, at each end and around 0, to a binary search
 _BLOCK = 1024
 _PER_THREAD = 2**17  # fewer values than this do not repay starting a thread
@@ -21,34 +21,43 @@ _PER_THREAD = 2**17  # fewer values than this do not repay starting a thread
 def _count(
     bits: Any, sign: Any, frame: Any, guide: Any, edges: Any, counts: Any, bins: Any
 ) -> None:
-    dead, least, greatest, shift = frame[0], frame[1], frame[2], frame[3]
-    keys = np.empty(_BLOCK, np.int64)
-    slots = np.empty(_BLOCK, np.uint32)
+    """Short loops with no unpredictable branch. Unsigned indices spare Numba's wrap-around."""
+    dead, least, greatest, shift = frame[0], frame[1], frame[2], frame[3] & (8 * frame.itemsize - 1)
+    narrow = frame.dtype.type  # Numba widens every result to 64 bits, which halves a vector
+    floating, magnitude = narrow(-1 if sign else 0), narrow(~sign)
+    first_slot = narrow(least >> shift)
+    last = np.uint64(len(edges) - 1)
+    keys = np.empty(_BLOCK, frame.dtype)
     found = np.empty(_BLOCK, np.uint32)
-    last = np.uint32(len(edges) - 1)
+    unsettled = np.empty(_BLOCK, np.uint32)
     for start in range(0, len(bits), _BLOCK):
         block = bits[start : start + _BLOCK]
-        for i in range(len(block)):  # vectorised
-            key = np.int64(block[i])
-            key = sign - key if key < 0 and sign != 0 else key
-            keys[i] = key
-            squeezed = min(max(key - min(max(key, -dead), dead), least), greatest)
-            slots[i] = (squeezed >> shift) - (least >> shift)
-        for i in range(len(block)):
-            key = keys[i]
-            at = guide[slots[i]]
-            at = min(np.uint32(at + np.uint32(key >= edges[at])), last)
-            if key >= edges[at]:
-                low, high = np.int64(at), np.int64(last)
-                while low < high:
-                    middle = (low + high) >> 1
-                    low, high = (middle + 1, high) if key >= edges[middle] else (low, middle)
-                at = np.uint32(low)
-            counts[at] += 1
-            found[i] = at
+        size, waiting = np.uint64(len(block)), np.uint64(0)
+        for i in range(size):  # vectorised
+            word = narrow(block[i])
+            negative = narrow((word >> 63) & floating)
+            keys[i] = key = narrow(((word & magnitude) ^ negative) - negative)
+            squeezed = narrow(key - min(max(key, narrow(-dead)), dead))
+            found[i] = narrow(min(max(squeezed, least), greatest) >> shift) - first_slot
+        for i in range(size):
+            at = np.uint64(guide[found[i]])
+            found[i] = at = at + np.uint64(keys[i] >= edges[at])
+            if keys[i] >= edges[at]:
+                unsettled[waiting] = i
+                waiting += np.uint64(1)
+        for i in unsettled[:waiting]:
+            low, high = np.uint64(0), last - np.uint64(1)
+            while low < high:
+                middle = (low + high) >> np.uint64(1)
+                low, high = (
+                    (middle + np.uint64(1), high) if keys[i] >= edges[middle] else (low, middle)
+                )
+            found[i] = low
+        for i in range(size):
+            counts[found[i]] += 1
         if len(bins):
             out = bins[start : start + _BLOCK]
-            for i in range(len(out)):
+            for i in range(size):
                 out[i] = found[i]
 
 
@@ -62,7 +71,10 @@ def _compiled() -> Callable[..., None]:
 
 class Guide:
     def __init__(self, layout: Layout, edges: Ints) -> None:
-        self._edges = np.append(edges, np.iinfo(np.int64).max)
+        word = np.int64 if layout.dtype.endswith("64") else np.int32
+        self._edges = np.append(edges, [np.iinfo(word).max] * 2).astype(
+            word
+        )  # two, as the search looks ahead
         common = np.concatenate(
             [
                 bins.edges[np.abs(np.cumsum(bins.mass)[:-1] - 0.5) < 0.5 - _RARE]
@@ -73,9 +85,9 @@ class Guide:
         # Nearly all float keys are those of tiny values, so the table skips the keys around 0.
         dead = _dead_zone(layout) if least < 0 < greatest and "float" in layout.dtype else 0
         least, greatest = (key - min(max(key, -dead), dead) for key in (least, greatest))
-        shift = ((greatest - least) // _SLOTS).bit_length()
-        self._frame = np.array([dead, least, greatest, shift])
-        squeezed = np.arange(least >> shift, (greatest >> shift) + 1) << shift
+        shift = ((greatest - least) // max(_LEAST_SLOTS, 8 * len(edges))).bit_length()
+        self._frame = np.array([dead, least, greatest, shift], word)
+        squeezed = (least >> shift) + np.arange((greatest >> shift) - (least >> shift) + 1) << shift
         first_keys = squeezed + np.where(squeezed > 0, dead, -dead)
         self._guide = np.searchsorted(edges, first_keys, "right").astype(np.uint32)
         self._guide[0] = 0
@@ -91,7 +103,7 @@ class Guide:
 
         def share(thread: int) -> Ints:
             part = slice(len(source) * thread // threads, len(source) * (thread + 1) // threads)
-            counts = np.zeros(len(self._edges), np.int64)
+            counts = np.zeros(len(self._edges) - 1, np.int64)
             _compiled()(
                 source[part], sign, self._frame, self._guide, self._edges, counts, target[part]
             )

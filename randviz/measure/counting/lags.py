@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -21,44 +22,49 @@ class Window:
 
 def correlate(layout: Layout, windows: Sequence[Window]) -> Iterator[Correlation]:
     length = min(len(window.bins) for window in windows)
-    if length < _LEAST:
-        return
     bins = torch.stack([window.bins[:length] for window in windows])
     seen = np.stack([tally(row, layout.bins).cpu().numpy() for row in bins])
-    padded = 2 ** (2 * length - 1).bit_length()
-    first = windows[0].place
-    for name, table in _scores(layout).items():
-        table, variance = _centred(layout, table, seen.sum(0))
-        if variance < 1e-12:
-            continue
-        scores = torch.as_tensor(table, dtype=torch.float32, device=bins.device)
-        spectra = torch.fft.rfft(scores.index_select(0, bins.view(-1)).view_as(bins), padded)
+    centred = {
+        name: _centred(layout, table, seen.sum(0)) for name, table in _scores(layout).items()
+    }
+    varying = {name: found for name, found in centred.items() if found[1] > 1e-12}
+    if length < _LEAST or not varying:
+        return
+    sums = _lagged_sums([table for table, _ in varying.values()], bins)
+    first, last = windows[0].place, windows[-1].place
+    for (name, (table, variance)), rows in zip(varying.items(), sums, strict=True):
         squares = seen @ table**2
-        moments = (variance, float(np.abs(table[seen.any(0)]).max()))
-        within = torch.fft.irfft((spectra * spectra.conj()).sum(0), padded)
-        for lag, rivals, total in _peaks(within[1:length]):
-            pairs = len(windows) * (length - lag - 1)
-            yield Correlation(
-                name, 0, lag + 1, rivals, first.size, pairs, total, squares.sum(), *moments
-            )
-        if len(windows) < 2:
-            continue
-        second = windows[1].place
-        between = torch.fft.irfft(spectra[1] * spectra[0].conj(), padded)
-        for sign, sums in ((1, between[:length]), (-1, between[padded - length + 1 :].flip(0))):
-            for at, rivals, total in _peaks(sums):
-                lag = sign * at - (sign < 0)
-                yield Correlation(
-                    name,
-                    second.call - first.call,
-                    lag + second.index - first.index,
-                    rivals,
-                    first.size,
-                    length - abs(lag),
-                    total,
-                    squares[0],
-                    *moments,
-                )
+        largest = float(np.abs(table[seen.any(0)]).max())
+        found = partial(Correlation, name, size=first.size, variance=variance, largest=largest)
+        for at, rivals, total in _peaks(rows[0, 1:length]):
+            pairs = len(windows) * (length - at - 1)
+            yield found(0, at + 1, rivals, pairs, total, squares.sum())
+        if len(windows) > 1:
+            for sign, between in ((1, rows[1, :length]), (-1, rows[1, 1 - length :].flip(0))):
+                for at, rivals, total in _peaks(between):
+                    lag = sign * at - (sign < 0)
+                    apart = (last.call - first.call, lag + last.index - first.index)
+                    yield found(*apart, rivals, length - abs(lag), total, squares[0])
+
+
+def _lagged_sums(tables: list[Floats], bins: torch.Tensor) -> torch.Tensor:
+    """For each score: a row of sums within the windows, then one between them if there are two.
+    All go through one transform, since planning it costs as much as running it."""
+    windows, length = bins.shape
+    padded = 2 ** (2 * length - 1).bit_length()
+    scores = torch.zeros(len(tables), windows, padded, dtype=torch.float32, device=bins.device)
+    for rows, table in zip(scores, tables, strict=True):
+        for row, own in zip(rows, bins, strict=True):
+            torch.index_select(scores.new_tensor(table), 0, own, out=row[:length])
+    spectra = torch.fft.rfft(scores)
+    del scores
+    for rows in spectra:
+        first = rows[0].conj_physical()
+        rows[0] *= first
+        if windows > 1:
+            rows[0].addcmul_(rows[1], rows[1].conj())
+            rows[1] *= first
+    return torch.fft.irfft(spectra, padded)  # type: ignore[no-any-return]
 
 
 def _scores(layout: Layout) -> dict[str, Floats]:
