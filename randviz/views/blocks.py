@@ -22,6 +22,11 @@ class Statement(NamedTuple):
     headline: str
     detail: str = ""
 
+    @property
+    def lead(self) -> str:
+        """The headline, for a line that goes on with the detail."""
+        return self.headline + (":" if self.detail[:1].islower() else ".")
+
 
 class Cell(NamedTuple):
     text: str

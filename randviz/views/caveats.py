@@ -60,9 +60,9 @@ def _failures(sheet: Sheet) -> Iterator[Statement]:
         if point.status != "ok":
             failed[point.case.impl, cause_of(point)].append(point.case)
     for (impl, cause), cases in list(failed.items())[:MOST_CAUSES]:
-        places = units.some_of(map(sheet.place, cases))
         headline = f"{impl} failed at {units.counted(len(cases), 'point')}"
-        yield Statement("bad", headline, f"{cause} (at {places})")
+        first = "first " * (len(cases) > 1)
+        yield Statement("bad", headline, f"{cause} ({first}at {sheet.place(cases[0])})")
     if rest := sum(map(len, list(failed.values())[MOST_CAUSES:])):
         headline = f"{units.counted(rest, 'more point')} failed"
         yield Statement("bad", headline, "Each table gives its causes.")

@@ -110,6 +110,6 @@ def _fits(sheet: Sheet) -> Iterator[Statement]:
         )
         yield Statement("good", "No fit check fails", detail)
     else:
-        headline = {1: "The fit check passes", 2: "Both fit checks pass"}.get(total)
+        few = {1: "The fit check passes", 2: "Both fit checks pass"}
         detail = f"No fault was found in the output of {units.some_of(totals, 6, ', ')}."
-        yield Statement("good", headline or f"All {total} fit checks pass", detail)
+        yield Statement("good", few.get(total, f"All {total} fit checks pass"), detail)

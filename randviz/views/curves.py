@@ -31,7 +31,7 @@ def figures(sheet: Sheet, group: Group) -> Iterator[Figure]:
         panel = _panel(group, lines, _speedup)
         ticks = {"ticksuffix": "×"} if as_bars(group) else log_axis([1, *speedups], "{:g}×".format)
         panel["layout"] |= {"yaxis": ticks, "shapes": [rule("y", 1, dash="solid")]}
-        yield Figure("Speedup", f"over {sheet.baseline}, above 1× is faster", panel)
+        yield Figure("Speedup", f"over {sheet.baseline}, higher is better", panel)
     if len(group.threads) > 1:
         yield from _scaling(sheet, group)
 

@@ -50,7 +50,7 @@ def _text(text: str) -> str:
 
 
 def _statement(statement: Statement) -> str:
-    return f"- **{_text(statement.headline)}.** {_text(statement.detail)}".rstrip()
+    return f"- **{_text(statement.lead)}** {_text(statement.detail)}".rstrip()
 
 
 def _cell(cell: Cell) -> str:

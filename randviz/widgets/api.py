@@ -39,5 +39,4 @@ def dashboard(
     if sizes:
         shapes = ", ".join(map(show_shape, read_sizes(sizes)))
         form.sizes.text.value = sizes if isinstance(sizes, str) else shapes
-    board.warm()
     return board

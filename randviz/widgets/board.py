@@ -11,21 +11,17 @@ from randviz.plan.plan import Job
 from randviz.plan.source import Source
 from randviz.results.run import Run
 from randviz.sweeping.cost import estimate
-from randviz.sweeping.session import Session
+from randviz.sweeping.session import Session, warm_up
 from randviz.views import units
+from randviz.views.markup import render
 from randviz.views.page import result_page, running_page
 from randviz.views.sheet import Result, Sheet
 from randviz.widgets import saving
 from randviz.widgets.form import Form
 from randviz.widgets.parts import Canvas, Downloads, Message, box, button, row, show
-from randviz.widgets.runner import in_background, keep_warm, run_watched
+from randviz.widgets.runner import Watcher, in_background
 from randviz.widgets.shelf import Shelf
 from randviz.widgets.tracer import Tracer
-
-_EMPTY = (
-    '<div class="rv-empty"><b>Is it faster, and is it still right?</b>'
-    "Pick a study or your own selection, and press Run.</div>"
-)
 
 
 class Dashboard(widgets.HBox):  # type: ignore[misc]
@@ -43,9 +39,9 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         self.progress = widgets.IntProgress()
         self.forecast, self.status, self.command = Message(), Message(), Message("rv-command")
         self.shelf, self.tracer = Shelf(self._redraw, self.present), Tracer(self.trace)
-        self.canvas = Canvas(self.tracer.pick)
-        self.canvas.html = _EMPTY
-        self.form = Form(own, lambda: hasattr(self, "form") and self._plan())
+        self.canvas = Canvas(self.warm, self.tracer.pick)
+        self.canvas.html = render("empty")
+        self.form = Form(own)
         self.tools = row(
             self.shelf.against,
             button("Keep as baseline", self.keep, "Compare later runs with this one"),
@@ -59,6 +55,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         side = box("side", brand, self.form.view, self.shelf.view, self.tracer.view)
         main = box("main", box("bar", launch, self.command, self.tools), self.canvas)
         super().__init__([side, main], _dom_classes=["rv-board"])
+        self.form.on_change = self._plan
         self._plan()
 
     @property
@@ -76,6 +73,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
     def cancel(self) -> None:
         if session := self._session:
             session.cancel()
+            self.canvas.drawn.set()
 
     def wait(self) -> Run | None:
         """Blocks until the sweep or the trace is over, and returns the Run."""
@@ -83,8 +81,9 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
             return self.run
 
     def warm(self) -> None:
-        if self._next:
-            keep_warm(self._next)
+        """Has a worker waiting, with torch imported, for the next press of Run."""
+        if (job := self._next) and not self._busy.locked():
+            in_background(lambda: warm_up(job))
 
     def present(self, run: Run, job: Job | None = None) -> None:
         """Shows a run."""
@@ -154,7 +153,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         started = time.monotonic()
         self._step(session)
         try:
-            run = run_watched(session, self._step, self._draw_running)
+            run = Watcher(session, self._step, self._draw_running).execute()
         finally:
             self._session = None
         outcome = "Finished in" if run.complete else "Cancelled after"
@@ -168,10 +167,9 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         self.status.say(f"{session.done} of {session.total}: {' '.join(session.doing.split())}")
 
     def _draw_running(self, run: Run) -> None:
-        with self._drawing, self.status.catching():
-            self.canvas.html = running_page(
-                Sheet(self.shelf.rebased(run), self.shelf.overlays(run))
-            )
+        with self.status.catching():
+            sheet = Sheet(self.shelf.rebased(run), self.shelf.overlays(run))
+            self.canvas.draw(running_page(sheet))
 
     def _redraw(self) -> None:
         with self._drawing, self.status.catching():

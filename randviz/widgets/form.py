@@ -31,8 +31,9 @@ def _chips(label: str, options: Iterable[str], **traits: Any) -> Chips:
 
 
 class Form:
-    def __init__(self, own: Mapping[str, Source], changed: Callable[[], None]) -> None:
-        self._changed, self._settling = changed, True
+    def __init__(self, own: Mapping[str, Source]) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self._settling = True
         self._own = list(own)
         self._preset: dict[Chips, list[str]] = {}
         self._default_sizes = ""
@@ -94,8 +95,8 @@ class Form:
             layouts=choice(self.layouts),
             impls=impls and {label: self.impls.sources[label] for label in impls},
             fit=self.fit.value,
-            cache=choice(self.cache) and self.cache.value[0],
-            metric=choice(self.metric) and self.metric.value[0],
+            cache=self.cache.value[0] if choice(self.cache) else None,
+            metric=self.metric.value[0] if choice(self.metric) else None,
         )
 
     @contextmanager
@@ -157,4 +158,4 @@ class Form:
                 self.impls.sources, ops, self.dtypes.chosen, devices, params, self.layouts.chosen
             )
             self.impls.paint()
-        self._changed()
+        self.on_change()

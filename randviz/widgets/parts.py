@@ -1,6 +1,7 @@
 """The few widgets that ipywidgets lacks, and the pieces that every panel is built from."""
 
 import html
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from randviz.views.assets import packed_plotly, static
 from randviz.views.blocks import Tone
 
 _HERE = "randviz.widgets"
+DRAW_TIMEOUT_S = 1.0  # a hidden tab draws nothing, and a busy kernel hears no answer
 
 
 class Chips(anywidget.AnyWidget):  # type: ignore[misc]
@@ -41,16 +43,29 @@ class Canvas(anywidget.AnyWidget):  # type: ignore[misc]
     _css = static("page.css") + static("board.css", _HERE)
     html = Unicode().tag(sync=True)
 
-    def __init__(self, on_pick: Callable[[int], None]) -> None:
+    def __init__(self, on_ready: Callable[[], None], on_pick: Callable[[int], None]) -> None:
         super().__init__()
+        self.drawn, self._viewed = threading.Event(), False
 
         def receive(widget: object, message: dict[str, Any], buffers: object) -> None:
-            if "point" in message:
-                on_pick(message["point"])
-            else:
+            if "view" in message:
                 self.send(message, [packed_plotly()])
+            elif "point" in message:
+                on_pick(message["point"])
+            elif "drawn" in message:
+                self.drawn.set()
+            else:
+                self._viewed = True
+                on_ready()
 
         self.on_msg(receive)
+
+    def draw(self, page: str) -> None:
+        """Returns once the browser has drawn it."""
+        if page != self.html:
+            self.drawn.clear()
+            self.html = page
+            self.drawn.wait(DRAW_TIMEOUT_S * self._viewed)
 
 
 class Downloads(anywidget.AnyWidget):  # type: ignore[misc]

@@ -33,7 +33,7 @@ class Shelf:
         )
         show(self.overlaid, False)
         self.against.observe(self._chose, "value")
-        self.overlaid.observe(lambda _: self._offering or changed(), "value")
+        self.overlaid.observe(lambda _: None if self._offering else changed(), "value")
         self.list_files()
 
     def list_files(self) -> None:

@@ -27,11 +27,11 @@ class Tracer:
 
     def offer(self, run: Run, job: Job | None) -> None:
         """At first the choice is the slowest point. A run from a file has no code to trace."""
-        timings = run.timings[run.timings.status == "ok"]
-        cases = {int(index): run.record.points[index].case for index in timings.index}
+        points = run.record.points
+        cases = {index: point.case for index, point in enumerate(points) if point.status == "ok"}
         self._on_gpu = {index: case.on_gpu for index, case in cases.items()}
         self.point.options = [(case.title, index) for index, case in cases.items()]
-        self.point.value = int(timings.latency_s.idxmax()) if cases else None
+        self.point.value = max(cases, key=list(run.timings.latency_s).__getitem__, default=None)
         self._offer_tools()
         self.message.say("" if job else "A saved run holds no code: run it again to trace it.")
         show(self.view, cases)

@@ -29,6 +29,8 @@ const TEMPLATE = {
   },
 };
 
+const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
 // Unpacked once for each browser tab, and kept apart from any other plotly in the page.
 function loadPlotly(packed) {
   return (globalThis.randvizPlotly ??= (async () => {
@@ -48,7 +50,7 @@ function showFigures(root, packed, onPick = () => {}) {
   function draw(plot) {
     const width = plot.clientWidth;
     const wanted = `${width} ${plot.dataset.figure}`;
-    if (!plotly || !width || plot.drawn === wanted) return;
+    if (!plotly || !width || plot.drawn === wanted) return false;
     const first = !plot.drawn;
     plot.drawn = wanted;
     const { data, layout } = JSON.parse(plot.dataset.figure);
@@ -59,15 +61,22 @@ function showFigures(root, packed, onPick = () => {}) {
       svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     }
     if (first) plot.on("plotly_click", ({ points }) => onPick(points[0].customdata));
+    return true;
+  }
+
+  // One plot to a frame, so that the first is seen at once and the page stays responsive.
+  let queue = Promise.resolve();
+  function enqueue(plot) {
+    queue = queue.then(() => near.has(plot) && draw(plot) && nextFrame()).catch(reportError);
   }
 
   const resized = new ResizeObserver((entries) => {
-    requestAnimationFrame(() => entries.forEach(({ target }) => near.has(target) && draw(target)));
+    requestAnimationFrame(() => entries.forEach(({ target }) => enqueue(target)));
   });
   const scrolled = new IntersectionObserver(
     (entries) => {
       for (const { target, isIntersecting } of entries) {
-        if (isIntersecting) near.add(target) && draw(target);
+        if (isIntersecting) near.add(target) && enqueue(target);
         else near.delete(target);
       }
     },
@@ -95,7 +104,8 @@ function showFigures(root, packed, onPick = () => {}) {
   });
 
   // Replaces the page, but keeps its drawn plots and whatever the reader has opened or closed.
-  return function update(html) {
+  // Resolves once the plots in view are drawn.
+  return async function update(html) {
     const keyed = () => [...root.querySelectorAll("[data-key]")];
     const old = new Map(keyed().map((node) => [node.dataset.key, node]));
     root.innerHTML = html;
@@ -115,5 +125,7 @@ function showFigures(root, packed, onPick = () => {}) {
       if (gone.drawn) plotly.purge(gone);
     }
     watch();
+    await nextFrame().then(nextFrame);
+    await queue;
   };
 }

@@ -9,8 +9,12 @@ function render({ model, el }) {
   const root = el.appendChild(document.createElement("div"));
   root.className = "rv mathjax_ignore tex2jax_ignore";
   const update = showFigures(root, packed, (point) => point === undefined || model.send({ point }));
-  model.on("change:html", () => update(model.get("html")));
+  model.on("change:html", async () => {
+    await update(model.get("html"));
+    model.send({ drawn: true });
+  });
   update(model.get("html"));
+  model.send({ ready: true });
 }
 
 export default { render };

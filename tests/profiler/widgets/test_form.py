@@ -14,7 +14,7 @@ def mine(out):
 
 @pytest.fixture
 def form():
-    return Form({}, lambda: None)
+    return Form({})
 
 
 def plan_of(form):
@@ -80,7 +80,7 @@ def test_an_empty_choice_is_refused(form):
 
 
 def test_own_functions_start_beside_torch_and_join_studies():
-    form = Form(read_impls([mine]), lambda: None)
+    form = Form(read_impls([mine]))
     assert list(plan_of(form).implementations) == ["torch", "mine"]
     form.study.value = "bernoulli"
     assert list(plan_of(form).implementations) == ["torch", "randviz", "mine"]
