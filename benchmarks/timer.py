@@ -19,6 +19,7 @@ import torch
 from torch.utils.benchmark import Timer
 
 import randviz
+import randviz_kernels as rk
 from randviz.measure.bench import Bench
 from randviz.measure.blocker import blocker_for
 from randviz.plan.build import make_job
@@ -115,7 +116,8 @@ def repeated(times: int) -> Callable[[torch.Tensor], None]:
 
 
 def part(share: float) -> Callable[[torch.Tensor], Any]:
-    return lambda out: out[: int(len(out) * share)].normal_()
+    """torch's own kernel would not do: its time rises in steps of a million elements."""
+    return lambda out: rk.normal_(out[: int(len(out) * share)])
 
 
 def spin(factor: float) -> Callable[[torch.Tensor], Any]:

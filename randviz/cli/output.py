@@ -11,6 +11,7 @@ from randviz.errors import one_of
 if TYPE_CHECKING:
     from randviz.results.comparison import Comparison
     from randviz.results.run import Run
+    from randviz.results.traces import Trace
 
 Style: TypeAlias = Literal["table", "markdown", "md", "csv"]
 
@@ -20,13 +21,17 @@ def read_style(given: str) -> Style:
     return style
 
 
-def show(result: "Run | Comparison", style: Style) -> None:
+def show_table(result: "Run | Comparison | Trace") -> None:
     from rich.console import Console
 
     from randviz.views.terminal import print_result
 
+    print_result(result, Console())
+
+
+def show(result: "Run | Comparison", style: Style) -> None:
     if style == "table":
-        print_result(result, Console())
+        show_table(result)
     else:
         sys.stdout.write(result.to_csv() if style == "csv" else result.to_markdown())
 

@@ -5,11 +5,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from randviz.cli import options
-from randviz.cli.output import read_style, say_written, show
+from randviz.cli.output import read_style, say_written, show, show_table
+from randviz.errors import InputError
 
 
 def report(
-    run_file: Annotated[str, Argument(help="A saved run.")],
+    run_file: Annotated[str, Argument(help="A saved run, a .nsys-rep or its .sqlite export.")],
     output: options.Output = None,
     overwrite: options.Overwrite = False,
     style: Annotated[
@@ -17,6 +18,14 @@ def report(
     ] = None,
 ) -> None:
     """Write a saved run's HTML report, or print its tables."""
+    if run_file.endswith((".nsys-rep", ".sqlite")):
+        from randviz.tracing.api import open_trace
+
+        if output or style:
+            raise InputError("a trace is shown as a table; -o and --format need a run file")
+        show_table(open_trace(run_file))
+        return
+
     from randviz.results.files import stem
     from randviz.results.run import load
 

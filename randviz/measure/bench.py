@@ -59,21 +59,23 @@ class Bench:
         self.operands.reserve(case)
         return self.operands.calls(case, *bound, count)
 
-    def prepare(self, case: Case, free_host_bytes: int) -> None:
-        """Allocates, compiles and warms up, so that `sample` can follow."""
+    def prepare(self, case: Case, free_host_bytes: int) -> int:
+        """Allocates, compiles and warms up. Returns how many calls would make a good sample."""
         with ranges.nested(case.title, ranges.WARM_UP):
             bound = self.bind(case)
             self._refuse_if_too_large(case, free_host_bytes)
             self.operands.reserve(case)
             make_calls = partial(self.operands.calls, case, *bound)
-            self._timers[case.impl] = case, (DeviceTimer if case.on_gpu else HostTimer)(make_calls)
+            timer: Timer = DeviceTimer(make_calls) if case.on_gpu else HostTimer(make_calls)
+            self._timers[case.impl] = case, timer
+            return timer.calls
 
-    def sample(self, impl: str) -> tuple[Any, ...]:
+    def sample(self, impl: str, count: int) -> tuple[Any, ...]:
         """A Sample as a plain tuple: unpickling its class would import torch in the caller."""
         case, timer = self._timers[impl]
         self.enter(case)
         with ranges.nested(case.title, ranges.MEASURE):
-            return tuple(timer.sample())
+            return tuple(timer.sample(count))
 
     def ceilings(self, case: Case) -> tuple[float, float, float]:
         self.enter(case)

@@ -19,16 +19,14 @@ class DeviceTimer:
         batch = self._queued(1)
         self._synchronises = batch.overtaken
         longest_s = max(batch.device_s, batch.host_s)
-        self._calls = max(1, min(MOST_CALLS, round(BATCH_S / longest_s)))
+        self.calls = max(1, min(MOST_CALLS, round(BATCH_S / longest_s)))
 
-    def sample(self) -> Sample:
+    def sample(self, count: int) -> Sample:
         if not self._synchronises:
-            batch = self._queued(self._calls)
+            batch = self._queued(count)
             if not batch.overtaken:
                 self._host_s = batch.host_s
-                return Sample(
-                    self._blocker.latency_s(batch, self._calls), batch.host_s, self._calls
-                )
+                return Sample(self._blocker.latency_s(batch, count), batch.host_s, count)
         # It waits for the GPU, so nothing can queue behind it. One call behind the blocker gives
         # the device's time, stalls included; another without it gives the host's.
         batch = self._blocker.run(self._make_calls(1), min(self._host_s, 1e-3) + SLACK_S)

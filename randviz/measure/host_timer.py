@@ -17,15 +17,15 @@ class HostTimer:
         times = [run_batch(make_calls(1))]
         while sum(times) < WARM_UP_S and len(times) < 10:
             times.append(run_batch(make_calls(1)))
-        self._calls = max(1, min(MOST_CALLS, round(BATCH_S / min(times))))
+        self.calls = max(1, min(MOST_CALLS, round(BATCH_S / min(times))))
         self._brief = min(times) < WARM_UP_S
 
-    def sample(self) -> Sample:
-        calls = self._make_calls(self._calls + self._brief)
+    def sample(self, count: int) -> Sample:
+        calls = self._make_calls(count + self._brief)
         waited = waited_s()
         if self._brief:
             calls.pop(0)()  # thread pools have gone to sleep, and other code has run
         latency_s = run_batch(calls)
-        pace_s, batch_s = probe_s(), latency_s * self._calls
+        pace_s, batch_s = probe_s(), latency_s * count
         running_s = max(batch_s - (waited_s() - waited), batch_s / 10)
-        return Sample(latency_s, None, self._calls, pace_s=pace_s * batch_s / running_s)
+        return Sample(latency_s, None, count, pace_s=pace_s * batch_s / running_s)

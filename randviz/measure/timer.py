@@ -24,7 +24,9 @@ class Sample(NamedTuple):
 class Timer(Protocol):
     """Making a timer compiles and warms up the function; only `sample` is measured."""
 
-    def sample(self) -> Sample: ...
+    calls: int  # how many would make a good batch
+
+    def sample(self, count: int) -> Sample: ...
 
 
 def run_batch(calls: list[Call]) -> float:

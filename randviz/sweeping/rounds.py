@@ -56,14 +56,16 @@ def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) ->
     one = timed[0]
     noise, allowed_s = noise_of(one.case.device, plan.metric), budget_s(plan, one.case) * len(timed)
     try:
+        wanted = {}
         for one in timed:
-            crew.ask(
-                one.case.impl, "prepare", one.case, 0 if one.case.on_gpu else free_host_bytes()
-            )
+            free_bytes = 0 if one.case.on_gpu else free_host_bytes()
+            wanted[one.case.impl] = crew.ask(one.case.impl, "prepare", one.case, free_bytes)
+        # Batches of different lengths amortise fixed costs differently: close rivals share one.
+        counts = {k: min(n for n in wanted.values() if 2 * n >= own) for k, own in wanted.items()}
         start = time.monotonic()
         while not enough(_compared(timed, plan), noise, (time.monotonic() - start) / allowed_s):
             for one in order.sample(timed, len(timed)):
-                one.add(*crew.ask(one.case.impl, "sample", one.case.impl))
+                one.add(*crew.ask(one.case.impl, "sample", one.case.impl, counts[one.case.impl]))
     except Failure as failure:
         return Timed(one.case, failure=failure)
     return None

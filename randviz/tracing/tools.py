@@ -31,7 +31,7 @@ _USUAL_PREFIXES = ("/usr/local/cuda", "/opt/nvidia", "/usr/lib")
 
 # A capture embeds the tool's whole environment. Exact names only: TRITON_API_KEY is a secret too.
 _PASSED = {
-    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "CC", "CXX"),
+    *("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "CC", "CXX"),
     *("CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_MODULE_LOADING"),
     *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "TORCH_CUDA_ARCH_LIST"),
     *("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "ATEN_CPU_CAPABILITY"),
@@ -82,11 +82,12 @@ def run_tool(
     command: list[str], timeout_s: float, isolation: Isolation = NO_ISOLATION
 ) -> tuple[int, str]:
     """Its exit status and the end of its output. No shell is involved."""
-    with tempfile.TemporaryFile() as log:
+    # nsys names its scratch files by process id, and ids repeat between namespaces.
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as scratch:
         process = children.start(
             [*isolation.prefix, *command],
             log,
-            env=safe_environment(),
+            env=safe_environment() | {"TMPDIR": scratch},
             preexec_fn=isolation.before_exec,
         )
         try:
