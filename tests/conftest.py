@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -33,3 +34,14 @@ def nist_sets():
     if not path.exists():
         pytest.skip(f"{path.name} is absent")
     return json.loads(path.read_text())["sets"]
+
+
+@pytest.fixture
+def nsys():
+    from randviz.errors import InputError
+    from randviz.tracing.tools import find_tool
+
+    try:
+        return find_tool("nsys")
+    except InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))

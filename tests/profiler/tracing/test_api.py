@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from functools import partial
@@ -13,14 +12,6 @@ from randviz.tracing.tools import find_tool, run_tool
 
 SECRET = "canary-5f1c9e"
 trace = partial(randviz.trace, sizes=[4096], device="cpu", fit=False, progress=False)
-
-
-@pytest.fixture
-def nsys():
-    try:
-        return find_tool("nsys")
-    except InputError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 def fake_tool(tmp_path, monkeypatch, body):
