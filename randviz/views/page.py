@@ -24,12 +24,15 @@ MOST_OPEN = 8  # with more groups than this, only the first and those with a fau
 
 
 def result_page(sheet: Sheet, tables_open: bool = False) -> Markup:
-    trace = trace_section(sheet.run.trace) if sheet.run.trace else Markup()
+    """A short trace comes before the curves, and a long one after them."""
+    trace = sheet.run.trace
     opened = _opened(sheet.groups)
     groups = [
         _group(sheet, group, group.title in opened, tables_open and len(sheet.groups) <= MOST_OPEN)
         for group in sheet.groups
     ]
+    body = [render("groups", groups, len(opened) < len(groups))]
+    body += [trace_section(trace)] if trace else []
     runs = {"Hardware and versions": sheet.run}
     if sheet.comparison:
         runs = {"Before": sheet.comparison.before, "After": sheet.run}
@@ -38,8 +41,7 @@ def result_page(sheet: Sheet, tables_open: bool = False) -> Markup:
             _opening(sheet),
             render("caveats", caveats(sheet)),
             *(render("titled_table", table) for table in leading_tables(sheet)),
-            trace,
-            render("groups", groups, len(opened) < len(groups)),
+            *(body[::-1] if trace and len(trace.cases) <= MOST_OPEN else body),
             render("about", {name: facts(run) for name, run in runs.items()}, commands(sheet)),
         ]
     )

@@ -36,8 +36,7 @@ def to_text(result: Result | Trace) -> str:
 
 def print_result(result: Result | Trace, console: Console) -> None:
     if isinstance(result, Trace):
-        for table in trace_tables(result):
-            _print_table(table, console)
+        _print_trace(result, console)
         return
     sheet = Sheet(result)
     for statement in conclusion(sheet) + caveats(sheet):
@@ -48,10 +47,24 @@ def print_result(result: Result | Trace, console: Console) -> None:
     if not brief:
         tables += [point_table(sheet, group) for group in sheet.groups if group.readings]
     tables += filter(None, [fits_table(sheet)])
-    for table in tables + (trace_tables(sheet.run.trace) if sheet.run.trace else []):
+    for table in tables:
         _print_table(table, console)
+    if sheet.run.trace:
+        _print_trace(sheet.run.trace, console)
     if brief:
         console.print(Text("\nEvery point is in the report, the Markdown and the CSV.", "dim"))
+
+
+def _print_trace(trace: Trace, console: Console) -> None:
+    """A case's title and a kernel's name cannot share a line, so each case heads a table."""
+    for table in trace_tables(trace):
+        if table.keys == 1:
+            _print_table(table, console)
+            continue
+        for case, rows in groupby(table.rows, lambda row: row[0].text):
+            _print_table(Table(case, table.columns[1:], [row[1:] for row in rows]), console)
+        for note in table.notes:
+            console.print(_text(note, "dim"))
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -26,11 +26,10 @@ def _rows(frame: Any) -> list[Any]:
 
 
 def _summary(trace: Trace) -> Table:
-    names = ("Calls", "Launches per call", "In kernels", "In gaps", "On the host")
+    names = ("Launches per call", "In kernels", "In gaps", "On the host")
     rows = [
         [
             Cell(row.case),
-            Cell(str(row.calls)),
             Cell(f"{row.launches_per_call:.3g}" * on_gpu, "best"),
             Cell(units.seconds(row.kernel_s) * on_gpu),
             Cell(units.seconds(row.gap_s) * on_gpu),
