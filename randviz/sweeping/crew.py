@@ -6,7 +6,7 @@ import threading
 from typing import Any
 
 from randviz.plan.plan import Job
-from randviz.sweeping.worker import START_S, Failure, Worker, reap_dismissed, surroundings
+from randviz.sweeping.worker import Failure, Worker, reap_dismissed, surroundings
 
 _SPARES: list[Worker] = []  # at most one: importing torch takes seconds
 
@@ -22,13 +22,13 @@ class Crew:
         self._begun: set[Worker] = set()
         self.cancelled = threading.Event()
 
-    def ask(self, impl: str | None, request: str, *arguments: Any, slow: bool = False) -> Any:
+    def ask(self, impl: str | None, request: str, *arguments: Any, extra_s: float = 0) -> Any:
         """Asks the worker that runs `impl` (None is our own), replacing it first if it has died."""
         interpreter = "" if impl is None else self._job.sources[impl].interpreter
         timeout_s = self._job.plan.timeout_s
         try:
             worker = self._ready(interpreter)
-            return worker.ask(request, *arguments, timeout_s=timeout_s + slow * START_S)
+            return worker.ask(request, *arguments, timeout_s=timeout_s + extra_s)
         except Failure:
             if self.cancelled.is_set():
                 raise Cancelled from None

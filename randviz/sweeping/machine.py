@@ -14,6 +14,7 @@ from randviz.plan.devices import core_count
 from randviz.plan.plan import Job
 from randviz.results.record import Gpu, Machine
 from randviz.sweeping.crew import Crew
+from randviz.sweeping.worker import START_S
 
 _THROTTLES = (
     pynvml.nvmlClocksThrottleReasonSwPowerCap
@@ -27,7 +28,7 @@ _THROTTLES = (
 class Hardware:
     def __init__(self, job: Job, crew: Crew, rank: int) -> None:
         on_each_gpu = {case.device: case for case in job.plan.cases if case.on_gpu}
-        gpus = [crew.ask(None, "gpu", case, slow=True) for case in on_each_gpu.values()]
+        gpus = [crew.ask(None, "gpu", case, extra_s=START_S) for case in on_each_gpu.values()]
         versions = {d.name: d.version for d in metadata.distributions(name="randviz")}
         versions |= crew.ask(None, "versions")
         self._handles: dict[str, Any] = {}

@@ -23,8 +23,9 @@ from randviz.sweeping.crew import Cancelled, Crew
 from randviz.sweeping.machine import Hardware
 from randviz.sweeping.points import RETAKES, make_point, outcome, pace_s, worth_retaking
 from randviz.sweeping.rounds import time_workload
-from randviz.sweeping.worker import Failure
+from randviz.sweeping.worker import START_S, Failure
 
+CHECK_S = 120.0  # beyond the timeout: a check makes many calls, and compiles its own kernels
 _WARMING = threading.Lock()
 
 
@@ -91,7 +92,7 @@ class Session:
         try:
             for case in {(case.series, case.impl): case for case in self.job.plan.cases}.values():
                 who = f"implementation {case.impl}"
-                self._crew.ask(case.impl, "load", case, slow=True)
+                self._crew.ask(case.impl, "load", case, extra_s=START_S)
             self._hardware = Hardware(self.job, self._crew, self._rank)
         except Failure as failure:
             raise InputError(f"{who} cannot start: {failure.cause}") from None
@@ -126,7 +127,7 @@ class Session:
     def _measure_ceiling(self, case: Case) -> None:
         if (case.device, case.threads) not in self._ceilings:
             with contextlib.suppress(Failure):  # without one, points show no share of the ceiling
-                write, read, copy = self._crew.ask(None, "ceilings", case, slow=True)
+                write, read, copy = self._crew.ask(None, "ceilings", case, extra_s=START_S)
                 self._ceilings[case.device, case.threads] = Ceiling(
                     rank=self._rank,
                     device=case.device,
@@ -152,7 +153,7 @@ class Session:
 
     def _try(self, impl: str | None, *request: Any) -> tuple[Any, Failure | None]:
         try:
-            return self._crew.ask(impl, *request), None
+            return self._crew.ask(impl, *request, extra_s=CHECK_S), None
         except Failure as failure:
             return None, failure
 
