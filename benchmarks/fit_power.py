@@ -1,7 +1,7 @@
 """The sample count that each planted fault needs, and how often sound samplers are flagged.
 
 python -m benchmarks.fit_power faults
-python -m benchmarks.fit_power alarms 100   # seeds for each operation and dtype
+python -m benchmarks.fit_power alarms 100   # seeds for each case
 python -m benchmarks.fit_power rounding     # float32 formulas at 2^32 samples, on a GPU
 """
 
@@ -17,7 +17,12 @@ from tests.profiler.checking.faults import FAULTS
 from tests.profiler.checking.sound import AWKWARD, float32_sampler, numpy_sampler
 
 SEEDS = 5
-SAMPLERS = [(op.name, dtype) for op in OPERATIONS.values() if op.law for dtype in op.dtypes]
+SAMPLERS = [
+    *((op.name, dtype, {}) for op in OPERATIONS.values() if op.law for dtype in op.dtypes),
+    *((op, "float32", params) for op, params in AWKWARD),
+    *(("bernoulli", "bool", {"p": p}) for p in (0.01, 1e-4, "tensor")),
+    ("normal", "float32", {"mean": "tensor", "std": "tensor"}),
+]
 
 
 def needed(index):
@@ -31,10 +36,10 @@ def needed(index):
 
 
 def loosened(seed):
-    op, dtype = SAMPLERS[seed % len(SAMPLERS)]
+    op, dtype, params = SAMPLERS[seed % len(SAMPLERS)]
     samples = 2 ** (8 + seed // len(SAMPLERS) % 13)
     fit = randviz.check(
-        numpy_sampler(op, seed), op, None, dtype, "cpu", samples, false_alarm_rate=0.01
+        numpy_sampler(op, seed), op, params, dtype, "cpu", samples, false_alarm_rate=0.01
     )
     if fit.verdict != "pass":
         print(fit, flush=True)

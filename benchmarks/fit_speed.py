@@ -8,6 +8,7 @@ import resource
 import statistics
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import torch
@@ -66,6 +67,10 @@ def main(device):
     print(
         torch.cuda.get_device_name() if device == "cuda" else f"{torch.get_num_threads()} threads"
     )
+    for power in (20, 26) if device == "cpu" else ():
+        with ProcessPoolExecutor(1) as apart:  # so that its memory is not counted as the check's
+            rate = apart.submit(kstest_rate, 2**power).result()
+        print(f"scipy.stats.kstest, 2^{power}: {rate / 1e6:.1f} M/s")
     print(f"first check in the process: {check_seconds(*CASES[0], device, usual):.2f} s")
     for case, samples in [(CASES[0], large), *((case, usual) for case in CASES)]:
         if device == "cuda":
@@ -75,9 +80,6 @@ def main(device):
             f"{case!s:65} 2^{samples.bit_length() - 1} {seconds:6.3f} s "
             f"{samples / seconds / 1e6:8.0f} M/s, peak {peak_gb(device):.2f} GB"
         )
-    if device == "cpu":
-        for power in (20, 26):
-            print(f"scipy.stats.kstest, 2^{power}: {kstest_rate(2**power) / 1e6:.1f} M/s")
 
 
 if __name__ == "__main__":

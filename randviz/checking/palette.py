@@ -53,8 +53,8 @@ def choose_palette(subject: Subject) -> Palette:
     for turn, (name, form) in enumerate(forms.items()):
         low, high = subject.operation.parameter(name).tensor_range or (0, 0)
         places = np.roll(_PLACES, 3 * turn) if form == "tensor" else _PLACES[:1]
-        values = given.get(name, torch.tensor(low + (high - low) * places).to(dtype))
-        settings[name] = values[torch.arange(count) % len(values)]
+        values = given.get(name, torch.from_numpy(low + (high - low) * places).to(dtype))
+        settings[name] = values[np.arange(count) % len(values)]
     return Palette(settings)
 
 

@@ -60,12 +60,8 @@ def count_saved(
         pass
 
     name = next(name for name in tensors if subject.params[name] == "tensor")
-    cuts = (
-        palette.settings[name]
-        .double()
-        .quantile(torch.arange(1.0, _SLICES).double() / _SLICES)
-        .unique()
-    )
+    inner = np.arange(1, _SLICES) / _SLICES
+    cuts = torch.from_numpy(np.unique(np.quantile(palette.settings[name].double(), inner)))
     bounds = [-np.inf, *cuts.tolist(), np.inf]
     labels = (
         f"{name} is in ({low:.4g}, {high:.4g}], with each value taken through its own CDF"
@@ -86,7 +82,7 @@ def count_saved(
 
 def _settings_of(palette: Palette, tensors: dict[str, torch.Tensor], part: slice) -> torch.Tensor:
     own = {name: flat_piece(tensor, part) for name, tensor in tensors.items()}
-    groups = torch.full((part.stop - part.start,), len(palette), dtype=torch.uint8)
+    groups = torch.full((part.stop - part.start,), len(palette), dtype=torch.uint8, device="cpu")
     for index in range(len(palette)):
         matches = [own[name] == values[index] for name, values in palette.settings.items()]
         groups[torch.stack(matches).all(0)] = index

@@ -53,7 +53,7 @@ def read_subject(law: object, params: Params | None, dtype: object) -> Subject:
     operation = find_operation(law)
     element = operation.find_dtype(dtype)
     tensors = {
-        name: torch.as_tensor(value).detach()
+        name: value.detach() if isinstance(value, torch.Tensor) else torch.from_numpy(value.copy())
         for name, value in given.items()
         if isinstance(value, torch.Tensor | np.ndarray)
     }

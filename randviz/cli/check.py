@@ -45,7 +45,7 @@ def check(
     """Test whether a sampler follows its law, or a reduction is accurate. Exits 1 on `fail`."""
     if file and impl:
         raise InputError(f"give either the samples file {file} or --impl, not both")
-    if file and _is_samples(law):
+    if file and (_is_samples(law) or ".py:" in law):
         law, file = file, law
     if _is_samples(law):
         raise InputError(f"name the law too, as in: randviz check normal {law}")

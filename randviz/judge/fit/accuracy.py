@@ -97,7 +97,8 @@ def _worst(
         errors = np.abs(np.clip(got, -limit, limit) - np.clip(due, -limit, limit))
         ulps = np.where(np.isnan(got), np.inf, errors / format.ulp(size.reshape(-1)))
         at = np.unravel_index(ulps.argmax(), ulps.shape)
-        return float(ulps[at]), pair(float(got[at]), float(due[at]))
+        rounded = float(due[at]) * (math.inf if abs(due[at]) >= limit else 1)
+        return float(ulps[at]), pair(float(got[at]), rounded)
 
 
 def judge_errors(errors: Sequence[ReductionError]) -> tuple[Verdict, tuple[str, ...]]:
@@ -109,7 +110,7 @@ def judge_errors(errors: Sequence[ReductionError]) -> tuple[Verdict, tuple[str, 
 
 def _sentence(error: ReductionError) -> str:
     size = f", {error.ulps:.3g} ulp away" if math.isfinite(error.ulps) else ""
-    shape = "x".join(map(str, error.shape))
+    shape = "x".join(f"{extent:,}" for extent in error.shape)
     return (
         f'On the "{error.input}" input of size {shape} the result is {error.observed}; '
         f"expected {error.expected}{size}."

@@ -35,9 +35,8 @@ def sigmas(hits: Ints, trials: int | Ints, low: Floats, high: Floats) -> Floats:
     towards its mean."""
     over, under = hits - 1 > trials * high, hits + 1 < trials * low
     sign = over.astype(np.int64) - under
-    return np.copysign(
-        np.sqrt(2 * divergence(hits - sign, trials, np.where(over, high, low))), sign
-    ) * (sign != 0)
+    size = np.sqrt(2 * divergence(hits - sign, trials, np.where(over, high, low)))
+    return np.where(over, size, np.where(under, -size, 0))
 
 
 def worst_binomial(hits: Ints, trials: int | Ints, low: Floats, high: Floats) -> tuple[int, float]:

@@ -45,9 +45,8 @@ class Cells:
     @cached_property
     def single(self) -> np.typing.NDArray[np.bool]:
         """Which bins hold one value only."""
-        return np.logical_or(
-            self.starts == self.ends, self.law.whole & (self.least == self.greatest)
-        )
+        one_integer = self.law.whole & (self.least == self.greatest)
+        return np.asarray((self.starts == self.ends) | one_integer)
 
     def shown(self, x: float) -> float:
         """A value as the user knows it."""

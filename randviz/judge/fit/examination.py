@@ -85,7 +85,7 @@ class Examination:
         place = self._strongest(*(test(band, counts) for test in shape.PLACES))
         if value and (len(counts) == 2 or (place and value[0].log_p < 0.9 * place[0].log_p)):
             moment, place = [], []  # they would only say the same again
-        whole = value + sorted(moment)[:1] + place
+        whole = value + sorted(sorted(moment)[:1] + place)
         local = self._strongest(
             evidence.among(len(parts))
             for noun, part in parts.items()
@@ -97,8 +97,8 @@ class Examination:
 
     def _resolution(self, band: Band, level: Level) -> Iterator[Evidence]:
         if (grain := self.counts.grain) and len(band.mass) > 1:
-            seen, ones, repeats = map(self._allowed, (grain.seen, grain.ones, grain.repeats))
+            seen, ones, compared, repeats = map(self._allowed, vars(grain).values())
             if bits := self._strongest(resolution.low_bits(band, level, seen, ones)):
                 yield from bits
             elif not self.counts.repeat:  # a repeated stretch repeats its values too
-                yield from resolution.recurrences(band, level, seen, repeats)
+                yield from resolution.recurrences(band, level, compared, repeats)

@@ -88,4 +88,4 @@ class Format:
         """The gap between a float of this magnitude and the next."""
         _, exponent = np.frexp(np.maximum(magnitude, self.value(1)))
         gap: Floats = np.ldexp(np.ones_like(magnitude), exponent - self.digits)
-        return np.maximum(gap, self.value(1))
+        return np.asarray(np.maximum(gap, self.value(1)))

@@ -13,7 +13,7 @@ _CENTRING = 128
 
 
 def correlations(counts: Counts) -> Iterator[Evidence]:
-    """Each octave of lags has the same share of the error rate, so near ones are tested hardest."""
+    """Each range of lags has the same share of the error rate, so near ones are tested hardest."""
     if counts.correlations:
         yield min(map(_correlation, counts.correlations)).among(len(counts.correlations))
 
@@ -24,6 +24,8 @@ def _correlation(found: Correlation) -> Evidence:
     if found.calls_apart:
         shift = f" shifted by {found.lag:,}" if found.lag else ""
         subject = f"{found.score} of one call and those of the next{shift}"
+    elif 2 * found.lag > found.size and found.size < found.pairs:
+        subject = f"{found.score} {found.lag:,} apart, over successive calls of {found.size:,},"
     else:
         subject = f"{found.score} {abs(found.lag):,} apart in a tensor of {found.size:,}"
     size = max(-1.0, min(1.0, found.total / found.pairs / found.variance))

@@ -16,6 +16,7 @@ _APPROXIMATE_STEPS = 8
 # The rarest value that a uniform gives lies near the quantile of its least step, not at any
 # distance: it may be this many times likelier than the law says, and no more.
 _OUTLIER_FACTOR = 2**10
+_ROUNDINGS = 8  # of the uniform: enough for an approximate sine's error too
 _HEAVY = 1.5  # a tail index below this magnifies the rounding of a pole's argument
 
 Sides = np.typing.NDArray[np.bool]  # true above the median
@@ -52,17 +53,18 @@ class Level:
     def rounded_mass(self, law: Law, tail: Floats, upper: Sides) -> Floats:
         """The mass that one rounding of the uniform, or of its logarithm, may move."""
         depth = np.where(_endless(law, upper), -np.log(np.maximum(tail, 1e-300)), 0)
-        return self.rounding * tail * (1 + depth)
+        return np.asarray(self.rounding * tail * (1 + depth))
 
     def least_tail(self, law: Law, tail: Floats, upper: Sides) -> Floats:
-        return np.maximum(
-            tail - 8 * self.rounded_mass(law, tail, upper) - self.steps(law, upper), 0
-        )
+        slack = _ROUNDINGS * self.rounded_mass(law, tail, upper) + self.steps(law, upper)
+        return np.asarray(np.maximum(tail - slack, 0))
 
     def most_tail(self, law: Law, tail: Floats, upper: Sides) -> Floats:
         steps = self.steps(law, upper)
         steps = np.where(_endless(law, upper), np.minimum(steps, _OUTLIER_FACTOR * tail), steps)
-        return np.minimum(tail + 8 * self.rounded_mass(law, tail, upper) + steps, 1)
+        return np.asarray(
+            np.minimum(tail + _ROUNDINGS * self.rounded_mass(law, tail, upper) + steps, 1)
+        )
 
 
 def _endless(law: Law, upper: Sides) -> Sides:

@@ -56,7 +56,8 @@ def _unwritten_key(format: Format, supports: list[tuple[int, int]]) -> int:
     the support if there is one."""
     pattern = int("a5" * format.dtype.itemsize, 16)
     if format.floating:
-        return format.valid[1] | 2 ** (format.digits - 2) | pattern % 2 ** (format.digits - 2)
+        quiet = 1 << (format.digits - 2)
+        return format.valid[1] | quiet | pattern % quiet
     least, greatest = format.storable
     usual = pattern if pattern <= greatest else pattern - 2**format.bits
     free = (k for k in (usual, least, greatest) if not any(a <= k <= b for a, b in supports))

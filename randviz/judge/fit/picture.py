@@ -12,8 +12,9 @@ from randviz.measure.counting.counts import Floats, Ints
 
 _BARS = 48
 _MOST_VALUES = 128  # drawn with a bar each
-_QUANTILES = 33
+_QUANTILES = 32  # even: at exactly one half, a fair coin's quantile could be either face
 _TAIL_POINTS = 20
+_HEAVY = 2  # a tail index below this would squeeze the body of a linear plot into one bar
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a law may fill float64's whole range
@@ -23,6 +24,8 @@ def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
     x = band.x.copy()
     if law.whole:
         x[[0, -1]] += [-0.5, 0.5]
+    else:  # an end bin also takes the mass out to the end of the support
+        x[[0, -1]] = min(x[0], law.low), max(x[-1], law.high)
     finite = x[np.isfinite(x)]
     x = np.clip(x, finite.min(), finite.max()) if len(finite) else np.zeros_like(x)
     cuts, discrete, log_x = _bars(band, x)
@@ -37,13 +40,16 @@ def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
         return _short(values, min(17, 5 + max(0, int(math.log10(size / span + 1)))) if span else 9)
 
     rarest = min(10 / max(samples, 1), 0.1)
-    ranks = special.ndtr(np.linspace(1, -1, _QUANTILES) * special.ndtri(rarest))
+    heavy = law.tail_index < _HEAVY and not log_x
+    outermost = max(rarest, 0.005 * heavy)
+    ranks = special.ndtr(np.linspace(1, -1, _QUANTILES) * special.ndtri(outermost))
     seen = running / max(samples, 1)
     return Picture(
-        caption=f"where {label}" if label else "",
+        caption=f"Drawn where {label}." if label else "",
         samples=samples,
         discrete=discrete,
         log_x=log_x,
+        heavy=heavy,
         edges=places(x[cuts]),
         observed=tuple(observed.tolist()),
         expected=_short(exact * samples, 5),
@@ -72,8 +78,11 @@ def _short(values: Floats, digits: int) -> tuple[float, ...]:
 def _bars(band: Band, x: Floats) -> tuple[Ints, bool, bool]:
     """The edges that bound the bars: as evenly spaced as the bins allow."""
     law = band.cells.law
-    hidden = 1e-9 if law.bounded else 0.02 if law.tail_index < 2 else 5e-4
+    hidden = 0.04 if law.tail_index < _HEAVY and not law.open_low else 5e-4
     first, stop = np.searchsorted(band.cdf[1:-1], [hidden, 1 - hidden]) + np.array([0, 1])
+    margin = (x[stop] - x[first]) / 8 + law.whole  # an end of the support this near is shown too
+    first *= not (math.isfinite(law.low) and not law.open_low and x[first] - x[0] <= margin)
+    stop = len(x) - 1 if math.isfinite(law.high) and x[-1] - x[stop] <= margin else stop
     if law.discrete and stop - first <= _MOST_VALUES and band.cells.single[first:stop].all():
         return np.arange(first, stop + 1), law.whole, False
     log_x = bool(x[first] > 0 and law.open_low and x[stop] > 50 * law.median)
@@ -99,4 +108,5 @@ def _tail_edges(band: Band, upper: bool, rarest: float, seen: Floats) -> Ints:
     wanted = np.geomspace(0.5, rarest / 100, _TAIL_POINTS)
     steps = np.searchsorted(-np.abs(band.exact[edges]), -wanted)
     furthest = max(int((seen[edges] > 1e-15).sum()) - 1, 0)
-    return edges[np.unique(np.minimum(np.append(steps, [0, furthest]), len(edges) - 1))]
+    chosen: Ints = np.unique(np.minimum(np.append(steps, [0, furthest]), len(edges) - 1))
+    return edges[chosen]

@@ -30,6 +30,7 @@ class Picture(_Record):
     samples: int
     discrete: bool  # each bar is one value, at the middle of its edges
     log_x: bool  # the law is positive and spans several powers of ten
+    heavy: bool  # its tails fall as a power of x, so they are drawn on logarithmic axes
     edges: tuple[float, ...]  # one more than there are bars
     observed: tuple[int, ...]
     expected: tuple[float, ...]

@@ -63,10 +63,10 @@ def judge(model: Model, counts: Counts, rate: float = FALSE_ALARM_RATE) -> Judge
     )
     picture = draw_picture(outcome.band, shown.histogram, shown.group.label)
     limits = [_detectable(exam.group.band, int(exam.histogram.sum()), each) for exam in exams]
-    error, tail = map(max, zip(*limits, strict=True))
+    noise, error, tail = map(max, zip(*limits, strict=True))
     # A law that is all but certain of one value, such as Bernoulli with a tiny p.
-    unseen = all(0 < _uncommon(exam.group.band) < tail for exam in exams)
-    return Judgement(verdict, tuple(findings), error, tail, error > _BLUNT or unseen, picture)
+    unseen = all(e.group.cells.law.discrete and 0 < _uncommon(e.group.band) < tail for e in exams)
+    return Judgement(verdict, tuple(findings), error, tail, noise > _BLUNT or unseen, picture)
 
 
 def _sentences(exams: list[Examination], outcomes: list[Outcome]) -> list[str]:
@@ -79,12 +79,14 @@ def _uncommon(band: Band) -> float:
     return float(band.mass[band.mass <= 0.5].sum())
 
 
-def _detectable(band: Band, samples: int, threshold: float) -> tuple[float, float]:
-    """The error in the CDF, and the missing tail, that `cdf_distance` finds nine times in ten."""
+def _detectable(band: Band, samples: int, threshold: float) -> tuple[float, float, float]:
+    """What `cdf_distance` finds nine times in ten: an error in the CDF, without and with the
+    allowance for arithmetic, and a missing tail."""
     exponent = math.log(2 * len(band.mass)) - threshold
     sigmas = -special.ndtri(math.exp(-exponent)) + special.ndtri(0.9)
     samples = max(samples, 1)
-    error = sigmas / (2 * math.sqrt(samples)) + float((band.high - band.low).max()) / 2
+    noise = sigmas / (2 * math.sqrt(samples))
+    error = noise + float((band.high - band.low).max()) / 2
     tail = exponent / samples + 2 * full_level(band.cells.format).step
     rung = 2**0.25  # a tail may end just past an edge
-    return float(f"{min(error, 1):.2g}"), float(f"{min(tail * rung, 1):.2g}")
+    return noise, float(f"{min(error, 1):.2g}"), float(f"{min(tail * rung, 1):.2g}")

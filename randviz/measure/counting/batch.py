@@ -55,4 +55,5 @@ def keys_of(values: torch.Tensor) -> torch.Tensor:
     bits = bits_of(values)
     if not values.is_floating_point():
         return bits
-    return torch.where(bits < 0, torch.iinfo(bits.dtype).min - bits, bits)
+    negative = bits >> (8 * bits.itemsize - 1)
+    return (bits & torch.iinfo(bits.dtype).max).bitwise_xor_(negative).sub_(negative)

@@ -6,11 +6,13 @@ import numpy as np
 import torch
 
 from randviz.measure.counting.batch import Batch
-from randviz.measure.counting.counts import Counts, Layout, Stray
+from randviz.measure.counting.counts import Correlation, Counts, Layout, Stray
 from randviz.measure.counting.grain import count_grain
 from randviz.measure.counting.histogram import Histogram
 from randviz.measure.counting.lags import Window, correlate
 from randviz.measure.counting.repeats import Repeats
+
+_SHORTEST, _SHORT_WINDOW = 900, 2**15  # values
 
 
 class Counter:
@@ -24,6 +26,7 @@ class Counter:
         self._strays: dict[int, Stray] = {}
         self._oddities: dict[str, tuple[int, Stray]] = {}
         self._windows: list[Window] = []
+        self._correlations: list[Correlation] = []
 
     def add(self, batch: Batch) -> None:
         values, span = batch.values, batch.span
@@ -40,6 +43,11 @@ class Counter:
             )
         if bins is not None and span.calls > 1:
             self._add_parts(bins.view(span.calls, -1), counts)
+        if bins is not None and len(bins) >= _SHORTEST and (span.calls > 1 or batch.window):
+            # The long windows see the start of one size, so each batch's end gets a short one.
+            start = max(0, len(bins) - _SHORT_WINDOW)
+            end = Window(values[start:], bins[start:], span.place(start))
+            self._correlations += correlate(self._layout, [end])
 
         seen = counts.cpu().numpy()
         self._totals += seen
@@ -47,7 +55,7 @@ class Counter:
             bins = self._histogram.locate(values, batch.groups)[0] if bins is None else bins
             self._strays[bin] = _first(batch, bins == bin)
             self._unreported[bin] = False
-        if self._layout.whole and values.is_floating_point() and values.frac().abs_().nansum() > 0:
+        if self._layout.whole and values.is_floating_point() and not _all_whole(values):
             self.note("are not integers", batch, values.frac().abs_() > 0)
 
     def note(self, claim: str, batch: Batch, chosen: torch.Tensor) -> None:
@@ -76,11 +84,16 @@ class Counter:
             strays=self._strays,
             oddities=self._oddities,
             grain=count_grain(layout, windows) if layout.low_bits else None,
-            correlations=tuple(correlate(layout, windows)),
+            correlations=(*self._correlations, *correlate(layout, windows)),
             echoes=tuple(self._repeats.echoes),
             repeat=self._repeats.find(),
             commonest_symbol=self._repeats.commonest(self._totals),
         )
+
+
+def _all_whole(values: torch.Tensor) -> bool:
+    pieces = [values] if values.is_cuda else values.split(2**18)  # that stay in the cache
+    return all(piece.frac().abs_().sum() == 0 for piece in pieces)
 
 
 def _first(batch: Batch, chosen: torch.Tensor) -> Stray:

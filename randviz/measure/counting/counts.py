@@ -75,8 +75,9 @@ class Grain:
     """For each bin, of a subsample."""
 
     seen: Ints
-    ones: Ints  # bins by bits, lowest first
-    repeats: Ints  # values equal to an earlier one
+    ones: Ints  # of those seen: bins by bits, lowest first
+    compared: Ints
+    repeats: Ints  # of those compared: the values equal to an earlier one
 
 
 @dataclass(frozen=True)

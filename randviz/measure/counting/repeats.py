@@ -95,7 +95,7 @@ class Repeats:
             return None
         shown = later.argmin()
         first_bins, starts = torch.cat(self._first_bins), torch.cat(self._starts)
-        ranks = torch.as_tensor(np.concatenate([bins.ranks for bins in self._layout.groups]))
+        ranks = torch.from_numpy(np.concatenate([bins.ranks for bins in self._layout.groups]))
         sides = (ranks > 0.5).to(starts.device)[first_bins]
         return Repeat(
             self._place(int(starts[earlier[shown]])),

@@ -192,6 +192,12 @@ def correlated_neighbours(out):
     out.copy_(noise[1:].add(noise[:-1], alpha=0.02)).div_(math.hypot(1, 0.02))
 
 
+@fault("Only tensors under 4,096 have correlated neighbours", "normal", "1 apart in a tensor of")
+def small_path_correlates(out):
+    if len(out.normal_()) < 4096:
+        out[1::2].mul_(0.8).add_(out[:-1:2], alpha=0.6)
+
+
 @fault("Lanes a warp apart share their radius", "normal", "Magnitudes 32 apart")
 def shared_radius(out):
     angles = torch.rand(len(out) // 64 + 1, 2, 32, device=out.device).mul_(2 * math.pi)

@@ -193,3 +193,12 @@ def test_gpu_memory_is_bounded(op, params, dtype):
     held = torch.cuda.memory_allocated()
     randviz.check("torch", op, params, dtype, "cuda")
     assert torch.cuda.max_memory_allocated() - held < 2e9
+
+
+def test_torchs_default_device_is_not_consulted():
+    p = torch.rand(2**16)
+    coins = torch.bernoulli(p)
+    with torch.device("meta"):
+        assert check("torch", params={"mean": "tensor"}).verdict == "pass"
+        assert check(coins, "bernoulli", {"p": p}).verdict == "pass"
+        assert check("torch", "sum").verdict == "pass"
