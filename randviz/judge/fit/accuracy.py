@@ -69,7 +69,7 @@ def measure_error(
     working = min(1.0, 2.0 ** (format.digits - 24))
     pass_ulps = 2 + 6 * working
     fail_ulps = 8 + pass_ulps + working * (8 * math.sqrt(terms) + 16 * kind.condition)
-    if result.shape != expected.shape:
+    if misshapen := result.shape != expected.shape:
         ulps, shown = math.inf, (f"of shape {result.shape}", f"shape {expected.shape}")
     else:
         ulps, shown = _worst(format, result, expected, typical)
@@ -79,7 +79,7 @@ def measure_error(
         shape=shape,
         ulps=float(f"{ulps:.3g}"),
         pass_ulps=round(pass_ulps, 1),
-        fail_ulps=math.inf if kind.extreme else round(fail_ulps),
+        fail_ulps=math.inf if kind.extreme and not misshapen else round(fail_ulps),
         observed=shown[0],
         expected=shown[1],
     )

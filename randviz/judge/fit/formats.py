@@ -65,7 +65,7 @@ class Format:
         if not self.floating:
             inside = np.clip(np.ceil(x), least - origin, greatest - origin)
             keys = np.clip(inside, -(2.0**63), math.nextafter(2.0**63, 0)).astype(np.int64)
-            return keys + origin
+            return np.asarray(keys + origin)
         with np.errstate(over="ignore"):
             if self.dtype.name == "bfloat16":
                 size = np.abs(x).astype(np.float32).view(np.int32) >> 16
