@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -15,7 +15,7 @@ from randviz.measure.counting.counts import Ints, Layout
 _LEAST_SLOTS = 2**13
 _RARE = 2.0**-11  # the table leaves this much mass, at each end and around 0, to a binary search
 _BLOCK = 1024
-_PER_THREAD = 2**17  # fewer values than this do not repay starting a thread
+_PIECE = 2**17  # fewer values than this do not repay starting a thread
 
 
 def _count(
@@ -35,7 +35,7 @@ def _count(
         size, waiting = np.uint64(len(block)), np.uint64(0)
         for i in range(size):  # vectorised
             word = narrow(block[i])
-            negative = narrow((word >> 63) & floating)
+            negative = narrow(floating if word < 0 else 0)
             keys[i] = key = narrow(((word & magnitude) ^ negative) - negative)
             squeezed = narrow(key - min(max(key, narrow(-dead)), dead))
             found[i] = narrow(min(max(squeezed, least), greatest) >> shift) - first_slot
@@ -99,19 +99,23 @@ class Guide:
         # Not .numpy(), which would leave the caller's tensor unable to resize.
         source = np.from_dlpack(bits)
         target = np.zeros(0, np.int32) if bins is None else bins.numpy()
-        threads = max(1, min(torch.get_num_threads(), len(source) // _PER_THREAD))
+        # Pieces go to whichever thread is free: torch's own may still be spinning on one core.
+        starts = range(0, len(source), _PIECE)
+        threads, waiting = min(torch.get_num_threads(), len(starts)), iter(starts)
+        count = partial(
+            _compiled(), sign=sign, frame=self._frame, guide=self._guide, edges=self._edges
+        )
 
-        def share(thread: int) -> Ints:
-            part = slice(len(source) * thread // threads, len(source) * (thread + 1) // threads)
+        def share(_: int = 0) -> Ints:
             counts = np.zeros(len(self._edges) - 1, np.int64)
-            _compiled()(
-                source[part], sign, self._frame, self._guide, self._edges, counts, target[part]
-            )
+            for start in waiting:
+                part = slice(start, start + _PIECE)
+                count(source[part], counts=counts, bins=target[part])
             return counts
 
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(max(threads, 1)) as pool:
             others = pool.map(share, range(1, threads))
-            return torch.from_numpy(sum(others, share(0)))
+            return torch.from_numpy(sum(others, share()))
 
 
 def _dead_zone(layout: Layout) -> int:
