@@ -6,6 +6,7 @@ are filled through their real view, so their recipes have a real dtype.
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 
@@ -14,17 +15,29 @@ from .dtypes import COMPLEX, FLOATS, INTEGERS, WIDE_UNSIGNED, dtype_name, natura
 from .formulas import distributions
 from .recipes import Domain, Parameter, Recipe, Scalar, recipe
 
-Law = Callable[..., Recipe]
-LAWS: dict[str, tuple[Law, tuple[torch.dtype, ...]]] = {}
+Declaration = Callable[..., Recipe]
+
+
+class Law(NamedTuple):
+    declaration: Declaration
+    dtypes: tuple[torch.dtype, ...]
+    takes_tensors: bool
+
+
+LAWS: dict[str, Law] = {}
 
 # Below this p, the 24 bits of a float32 exponential would favour some numbers of trials.
 SMALL_P = 2.0**-8
+# The largest standard normal and standard exponential that a draw of each width can give.
+FURTHEST_NORMAL = {16: 6.8, 32: 6.8, 64: 9.6}
+FURTHEST_EXPONENTIAL = {16: 23, 32: 23, 64: 46}
+LN2 = math.log(2)
 _WORD = {16: torch.uint32, 32: torch.uint32, 64: torch.uint64}
 
 
-def law(*allowed: torch.dtype) -> Callable[[Law], Law]:
-    def register(declaration: Law) -> Law:
-        LAWS[declaration.__name__] = declaration, allowed
+def law(*allowed: torch.dtype, takes_tensors: bool = False) -> Callable[[Declaration], Declaration]:
+    def register(declaration: Declaration) -> Declaration:
+        LAWS[declaration.__name__] = Law(declaration, allowed, takes_tensors)
         return declaration
 
     return register
@@ -35,9 +48,9 @@ def require(condition: bool, name: str, value: float, needed: str) -> None:
         raise ValueError(f"{name} must be {needed}, not {value}")
 
 
-def real(name: str, value: float, dtype: torch.dtype) -> Scalar:
-    """A parameter in the dtype's working precision."""
-    limit = dtypes.largest(working(dtype))
+def real(name: str, value: float, dtype: torch.dtype, share: float = 1) -> Scalar:
+    """A parameter in the dtype's working precision, within a share of that type's range."""
+    limit = dtypes.largest(working(dtype)) * share
     require(abs(value) <= limit, name, value, f"a number from {-limit:.4g} to {limit:.4g}")
     return Scalar(value, working(dtype))
 
@@ -56,11 +69,14 @@ def uniform(dtype: torch.dtype, low: float, high: float) -> Recipe:
     most = least if low == high else dtypes.below(high, dtype)
     require(least <= most, "high", high, f"above the first {dtype_name(dtype)} from low ({least})")
     wider = torch.float32 if width == 16 else torch.float64
-    arguments = (Scalar(x, wider) for x in (low, high / 2 - low / 2, least, most))
-    return recipe(distributions.uniform, dtype, width, *arguments)
+    line = Scalar(low, wider), Scalar(high / 2 - low / 2, wider)
+    ends = Scalar(least, working(dtype)), Scalar(most, working(dtype))
+    if dtype == wider and high - low < 2**44 * math.ulp(max(-low, high)):
+        return recipe(distributions.uniform_narrow, dtype, width, *line, ends[1])
+    return recipe(distributions.uniform, dtype, width, *line, *ends)
 
 
-@law(*FLOATS, *COMPLEX)
+@law(*FLOATS, *COMPLEX, takes_tensors=True)
 def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dtype) -> Recipe:
     formula = distributions.complex_normal if dtype.is_complex else distributions.normal
     dtype = dtype.to_real()
@@ -70,7 +86,7 @@ def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dty
             domain = None if least is None else Domain(name, least, math.inf)
             return Parameter(working(dtype), value, domain)
         require(least is None or value >= least, name, value, f"at least {least}")
-        return real(name, value, dtype)
+        return real(name, value, dtype, 1 if least is None else 1 / FURTHEST_NORMAL[64])
 
     arguments = argument("mean", mean, None), argument("std", std, 0)
     return recipe(formula, dtype, natural_width(dtype), *arguments)
@@ -79,25 +95,22 @@ def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dty
 @law(*FLOATS)
 def log_normal(dtype: torch.dtype, mean: float, std: float) -> Recipe:
     require(std > 0, "std", std, "positive")
-    # A narrow spread would be lost in rounding if a large mean were added to it in the exponent.
-    inside, factor = (0, math.exp(mean)) if std < 1 and abs(mean) < 80 else (mean, 1)
-    return recipe(
-        distributions.log_normal,
-        dtype,
-        natural_width(dtype),
-        real("mean", inside / math.log(2), dtype),
-        real("std", std / math.log(2), dtype),
-        Scalar(factor, working(dtype)),
-        Scalar(dtypes.least_positive(dtype), working(dtype)),
-    )
+    width, least = natural_width(dtype), Scalar(dtypes.least_positive(dtype), working(dtype))
+    mean2, std2 = real("mean", mean / LN2, dtype), real("std", std / LN2, dtype, 0.1)
+    reach, ceiling = std * FURTHEST_NORMAL[width], math.log(dtypes.largest(least.dtype)) - 3
+    if mean - reach < math.log(least.value) + 1 or abs(mean) + reach > ceiling:
+        return recipe(distributions.log_normal_extreme, dtype, width, mean2, std2, least)
+    return recipe(distributions.log_normal, dtype, width, std2, Scalar(math.exp(mean), least.dtype))
 
 
 @law(*FLOATS)
 def exponential(dtype: torch.dtype, lambd: float) -> Recipe:
     require(lambd > 0, "lambd", lambd, "positive")
-    scale = real("1 / lambd", 1 / lambd, dtype)
-    least = Scalar(dtypes.least_positive(dtype), working(dtype))
-    return recipe(distributions.exponential, dtype, natural_width(dtype), scale, least)
+    width, least = natural_width(dtype), dtypes.least_positive(dtype)
+    floor = [Scalar(least, working(dtype))] if 2.0 ** -(max(32, width) + 2) / lambd < least else []
+    return recipe(
+        distributions.exponential, dtype, width, real("1 / lambd", LN2 / lambd, dtype), *floor
+    )
 
 
 @law(*FLOATS)
@@ -110,17 +123,20 @@ def cauchy(dtype: torch.dtype, median: float, sigma: float) -> Recipe:
 @law(*FLOATS, *INTEGERS)
 def geometric(dtype: torch.dtype, p: float) -> Recipe:
     require(0 < p <= 1, "p", p, "above 0 and at most 1")
-    width = 64 if p < SMALL_P and dtype.itemsize > 1 else natural_width(dtype)
-    precision = torch.float64 if width == 64 else torch.float32
-    scale = min(-1 / math.log1p(-p), dtypes.largest(precision)) if p < 1 else 0
+    if dtype == torch.float64 or (p < SMALL_P and dtype.itemsize > 1):
+        width, precision = 64, torch.float64
+    else:
+        width, precision = min(32, natural_width(dtype)), torch.float32
+    scale = min(-1 / math.log1p(-p), dtypes.largest(precision)) if p < 1 else 2.0**-10
     limit = dtypes.largest(dtype)
-    if not dtype.is_floating_point and limit > 1 / torch.finfo(precision).eps:
-        limit = dtypes.below(limit + 1, precision)
-    arguments = Scalar(scale, precision), Scalar(limit, precision)
+    if scale * FURTHEST_EXPONENTIAL[width] < limit - 1:
+        return recipe(distributions.geometric, dtype, width, Scalar(scale * LN2, precision))
+    limit = limit if dtype.is_floating_point else min(limit, dtypes.below(2.0**63, precision))
+    arguments = Scalar(scale * LN2, precision), Scalar(limit, precision)
     return recipe(distributions.geometric, dtype, width, *arguments)
 
 
-@law(*FLOATS, *INTEGERS, torch.bool)
+@law(*FLOATS, *INTEGERS, torch.bool, takes_tensors=True)
 def bernoulli(dtype: torch.dtype, p: float | torch.dtype) -> Recipe:
     if isinstance(p, torch.dtype):
         each = Parameter(working(p) if p in FLOATS else torch.float32, p, Domain("p", 0, 1))
@@ -129,13 +145,15 @@ def bernoulli(dtype: torch.dtype, p: float | torch.dtype) -> Recipe:
     threshold = math.ceil(p * 2**32 - 0.5)
     if threshold == 2**32:
         return recipe(distributions.certain, dtype, 16)
-    return recipe(distributions.bernoulli, dtype, 16, Scalar(threshold, torch.uint32))
+    # A byte of its own decides an element 255 times in 256, unless ones or zeros are rare.
+    width = 8 if dtype.itemsize == 1 and 1 / 16 <= p <= 15 / 16 else 16
+    return recipe(distributions.bernoulli, dtype, width, Scalar(threshold, torch.uint32))
 
 
 @law(*FLOATS, *INTEGERS, *WIDE_UNSIGNED, torch.bool)
-def randint(dtype: torch.dtype, low: float, high: float | None) -> Recipe:
+def randint(dtype: torch.dtype, low: float, high: float) -> Recipe:
     least, most = dtypes.whole_numbers(dtype)
-    high = most + 1 if high is None else high
+    high = most + 1 if high == math.inf else high
     kind = f"(where {dtype_name(dtype)} holds every one)"
     fits = least <= low <= most and low == int(low)
     require(fits, "low", low, f"an integer from {least} to {most} {kind}")

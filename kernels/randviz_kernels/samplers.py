@@ -4,6 +4,8 @@ Each returns the filled tensor and follows `torch.manual_seed` or `generator`. W
 touches no state, and on one device gives the same bits at any thread count or strides.
 """
 
+import math
+
 import torch
 from torch import Generator, Tensor
 
@@ -103,7 +105,8 @@ def random_(
         high = bounds[0]
     elif bounds:
         low = bounds[0]
-    return fill("randint", x, {"low": 0 if low is None else low, "high": high}, generator, seed)
+    params = {"low": 0 if low is None else low, "high": math.inf if high is None else high}
+    return fill("randint", x, params, generator, seed)
 
 
 def normal(
@@ -152,8 +155,8 @@ def _destination(out: Tensor | None, size: tuple[int, ...] | None, *params: obje
         return out.resize_(size) if out.shape != tuple(size) else out
     if not tensors:
         return torch.empty(size)
-    like = max(tensors, key=lambda tensor: (not tensor.is_cpu, tensor.shape == size))
-    dtype = torch.result_type(tensors[0], tensors[-1]) if len(tensors) > 1 else like.dtype
+    like = tensors[0] if tensors[0].dim() or not tensors[0].is_cpu else tensors[-1]
+    dtype = torch.promote_types(like.dtype, tensors[-1].dtype) if tensors[-1].dim() else like.dtype
     if like.shape == size:
         return torch.empty_like(like, dtype=dtype)
     return like.new_empty(size, dtype=dtype)

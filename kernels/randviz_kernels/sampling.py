@@ -16,7 +16,8 @@ from .keys import Key
 from .laws import LAWS
 from .recipes import Domain, Recipe
 
-_NUMBERS = {float, int, type(None)}
+_NUMBERS = {float, int}
+_has_storage = torch._C._has_storage
 _increment_version = torch._C._increment_version
 
 
@@ -30,7 +31,7 @@ def fill(
         and type(x) is Tensor
         and _NUMBERS.issuperset(map(type, params.values()))
         and ((cuda := x.is_cuda) or x.is_cpu)
-        and x.layout is torch.strided
+        and _has_storage(x)
         and not (x.requires_grad or x.is_neg() or x.is_conj() or x.is_inference() or x.is_nested)
         and forward_ad._current_level < 0
         and x.is_contiguous()
@@ -45,7 +46,7 @@ def fill(
 
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
-    values = {name: _parameter(name, value, x) for name, value in params.items()}
+    values = {name: _parameter(law, name, value, x) for name, value in params.items()}
     if not is_compiling():
         guards.require_writable("x", x)
         run(law, x, values, generator, seed)
@@ -57,8 +58,8 @@ def fill(
 
 
 @lru_cache(maxsize=1024)
-def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype | None) -> Recipe:
-    declaration, allowed = LAWS[law]
+def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype) -> Recipe:
+    declaration, allowed, _ = LAWS[law]
     require_dtype(law, dtype, allowed)
     return declaration(dtype, *params)
 
@@ -104,17 +105,20 @@ def run(
         _require_domains(checked)
 
 
-def _parameter(name: str, value: Any, x: Tensor) -> Any:
+def _parameter(law: str, name: str, value: Any, x: Tensor) -> Any:
     """A plain number, or a tensor that broadcasts to x."""
-    if value is None or isinstance(value, (float, Integral, Real)):
-        return value if value is None else (int if isinstance(value, Integral) else float)(value)
+    if isinstance(value, (float, Real)):
+        return int(value) if isinstance(value, Integral) else float(value)
     if not isinstance(value, Tensor):
         raise TypeError(f"{name} must be a real number, not {value!r}")
     guards.require_tensor(name, value)
     guards.require_no_grad(name, value)
+    takes_tensors = LAWS[law].takes_tensors
+    if value.dim() == 0 and (not takes_tensors or (value.is_cpu and not x.is_cpu)):
+        return _parameter(law, name, value.item(), x)
+    if not takes_tensors:
+        raise TypeError(f"{name} must be a number, not a tensor of shape {tuple(value.shape)}")
     if value.device != x.device:
-        if value.dim() == 0 and value.is_cpu:
-            return _parameter(name, value.item(), x)
         raise ValueError(f"{name} is on {value.device}; move it to the output's device {x.device}")
     sizes = zip(reversed(value.shape), reversed(x.shape), strict=False)
     if value.dim() > x.dim() or any(have != 1 and have != need for have, need in sizes):
@@ -153,8 +157,7 @@ def _require_domains(checked: Sequence[tuple[Domain, Tensor]]) -> None:
 def _record(law: str, x: Tensor, params: dict[str, Any], seed: int | None) -> None:
     """Put the call in torch.compile's graph. With its key as an input it is a pure function."""
     tensors = [v if isinstance(v, Tensor) else None for v in params.values()]
-    given = {name: v for name, v in params.items() if v is not None}
-    numbers = [0 if isinstance(v, Tensor) else v for v in given.values()]
+    numbers = [0 if isinstance(v, Tensor) else v for v in params.values()]
     key = None
     if seed is None:
         key = torch.randint(2**63 - 1, (2,), device=x.device)
@@ -179,7 +182,7 @@ def _fill_op(
     seed: int | None,
     key: Tensor | None,
 ) -> None:
-    arguments = zip(names.split(), [*numbers, None], tensors, strict=False)
+    arguments = zip(names.split(), numbers, tensors, strict=True)
     params = {name: number if tensor is None else tensor for name, number, tensor in arguments}
     run(law, x, params, None, seed, key)
 

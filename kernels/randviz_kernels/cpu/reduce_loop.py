@@ -28,7 +28,7 @@ from .jobs import (
 )
 from .merge_loop import finisher, locate
 from .reduce import Variant
-from .sweep import PEAK, PIVOT, SCALE, SQUARES, STATE_WORDS, TOTAL, sweeper
+from .sweep import PIVOT, SCALE, SQUARES, STATE_WORDS, TOTAL, sweeper
 
 
 def build(variant: Variant) -> Callable[[Any], None]:
@@ -76,7 +76,7 @@ def build(variant: Variant) -> Callable[[Any], None]:
                         state[SCALE + i],
                     )
                 for i in range(width * fold):
-                    state[TOTAL + i] = state[SQUARES + i] = state[PEAK + i] = 0.0
+                    state[TOTAL + i] = state[SQUARES + i] = 0.0
 
                 taken = min(length, max(fold, length // 16)) if trial else length
                 position = first
@@ -94,8 +94,6 @@ def build(variant: Variant) -> Callable[[Any], None]:
                         state[TOTAL + i] += state[TOTAL + lanes + i]
                         if spread:
                             state[SQUARES + i] += state[SQUARES + lanes + i]
-                        if guarded:
-                            state[PEAK + i] = max(state[PEAK + i], state[PEAK + lanes + i])
                 if not guarded:
                     break
                 fresh = False
@@ -103,8 +101,8 @@ def build(variant: Variant) -> Callable[[Any], None]:
                     if trial:
                         (state[PIVOT + i],) = as_pivot(state[PIVOT + i] + state[TOTAL + i] / taken)
                     elif not rescaled:
-                        (state[SCALE + i],) = scale_for(state[PEAK + i])
-                        fresh |= state[SCALE + i] != 1 and state[PEAK + i] > 0
+                        (state[SCALE + i],) = scale_for(state[PIVOT + i], state[SQUARES + i])
+                        fresh |= state[SCALE + i] != 1
                 if not (trial or fresh):
                     break
                 trial, rescaled = fresh, rescaled or fresh

@@ -16,8 +16,8 @@ from .reduce import Variant, vector_lanes
 from .vectors import I32, Vectors
 
 # A tile's state is a row of float64 for each of these, with a column per lane.
-PIVOT, SCALE, TOTAL, SQUARES, PEAK = range(0, 5 * MOST_LANES, MOST_LANES)
-STATE_WORDS = 5 * MOST_LANES
+PIVOT, SCALE, TOTAL, SQUARES = range(0, 4 * MOST_LANES, MOST_LANES)
+STATE_WORDS = 4 * MOST_LANES
 CACHE_LINE = 64
 import os
 
@@ -78,20 +78,20 @@ def _add_rows(
         return builder.add(state, I64(8 * row))
 
     pivot, scale = (vectors.load(at(row), float64, width) for row in (PIVOT, SCALE))
-    fields = (TOTAL, SQUARES, PEAK)[: 1 + variant.spread + variant.guarded]
+    fields = (TOTAL, SQUARES)[: 1 + variant.spread]
     zero = pivot.value.type(None)
-    slots = {row: cgutils.alloca_once_value(builder, zero) for row in (TOTAL, SQUARES, PEAK)}
+    slots = {row: cgutils.alloca_once_value(builder, zero) for row in (TOTAL, SQUARES)}
 
     with cgutils.for_range(builder, rows.value) as loop:
         start = address + row_step * Lanes(vectors, loop.index, torch.int64)
         x = _elements(variant, vectors, width, start, lane_step).to(float64)
         for line in range(0, width * variant.dtype.itemsize * (width > 4), CACHE_LINE):
             vectors.prefetch((start + ahead + line).value)
-        total, squares, peak = (Lanes(vectors, builder.load(s), float64) for s in slots.values())
+        total, squares = (Lanes(vectors, builder.load(s), float64) for s in slots.values())
         if variant.guarded:
-            x, peak = x * scale, abs(x).at_least(peak)
+            x = x * scale
         sums = moments.accumulate(x, pivot, total, squares) if variant.spread else (total + x,)
-        for row, value in zip(fields, (*sums, peak), strict=False):
+        for row, value in zip(fields, sums, strict=True):
             builder.store(value.value, slots[row])
 
     for row in fields:
@@ -99,7 +99,7 @@ def _add_rows(
             vectors.load(at(row), float64, width),
             Lanes(vectors, builder.load(slots[row]), float64),
         )
-        vectors.store(at(row), new.at_least(old) if row == PEAK else old + new)
+        vectors.store(at(row), old + new)
 
 
 def _elements(variant: Variant, vectors: Vectors, width: int, address: Lanes, step: Lanes) -> Lanes:

@@ -19,11 +19,13 @@ from .sample import NARROW
 from .source import function, of_formula, triton_type
 
 WARPS = int(os.environ.get("RW", 4))
-UNROLL = int(os.environ.get("RU", 4))
+UNROLL = 4
 # Enough to fill any GPU several times over. It also bounds the memory for summaries of chunks.
 PROGRAMS = int(os.environ.get("RP", 4096))
 # Below this many loads per thread, a second launch costs more than cutting an output saves.
 LEAST_TURNS = 16
+LONG_TURNS = int(os.environ.get("RL", 32))
+FEW_PROGRAMS = 1024
 
 
 def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
@@ -33,11 +35,9 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     kept, reduced = _tile(problem, across)
     unroll = min(UNROLL, -(-count // reduced))
     tiles, turns = -(-outputs // kept), -(-count // reduced)
-    splits = (
-        1
-        if turns <= LEAST_TURNS or tiles > PROGRAMS // 4
-        else min(PROGRAMS // tiles, turns // UNROLL)
-    )
+    # Long chunks spread the cost of adding across threads, so they are short only to fill the GPU.
+    wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
+    splits = max(1, min(PROGRAMS // tiles, wanted)) if turns > LEAST_TURNS else 1
     chunk = -(-turns // (splits * unroll)) * unroll * reduced
     splits = -(-count // chunk)
 
@@ -121,15 +121,16 @@ def _tile(problem: Problem, across: bool) -> tuple[int, int]:
     """A tile's outputs and inputs per output: 16 bytes for each thread, laid along memory."""
     vector = 16 // problem.dtype.itemsize
     elements, inputs = 32 * WARPS * vector, _power_of_two(problem.count)
+    # Adding across threads costs more than along one, so an output gets few threads where there
+    # are outputs enough to fill the GPU, or where it has few inputs.
+    outputs, plenty = _power_of_two(problem.outputs), problem.outputs // FEW_PROGRAMS
     if across:
-        kept = min(
-            _power_of_two(problem.outputs), max(16 * vector, elements * 4 * UNROLL // inputs)
-        )
-        kept = min(kept, elements)
+        kept = max(16 * vector, elements * 4 * UNROLL // inputs, _power_of_two(plenty + 1))
+        kept = min(kept, elements, outputs)
         return kept, min(elements // kept, inputs)
-    # Short rows get few threads each, since adding across threads costs more than along one.
-    reduced = min(elements, inputs, max(2 * vector, inputs // UNROLL))
-    return min(elements // reduced, _power_of_two(problem.outputs)), reduced
+    most = 32 * vector if plenty >= WARPS else elements
+    reduced = min(most, inputs, max(2 * vector, inputs // UNROLL))
+    return min(elements // reduced, outputs), reduced
 
 
 def _power_of_two(n: int) -> int:
@@ -152,7 +153,7 @@ def _program(name: str, op: str, entry: str, warps: int) -> Program:
     text = (
         of_formula("accumulate", moments.accumulate, 4)
         + of_formula("as_pivot", moments.as_pivot, 1)
-        + of_formula("scale_for", moments.scale_for, 1)
+        + of_formula("scale_for", moments.scale_for, 2)
         + of_formula("move", moments.move, 6)
         + of_formula("results", partial(moments.finish, op), 6)
     )

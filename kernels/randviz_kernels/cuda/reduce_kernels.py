@@ -24,34 +24,31 @@ def locate(index, size1, size2, stride0, stride1, stride2, RANK: tl.constexpr):
 
 
 @triton.jit
-def add(
-    x, mask, pivot, scale, total, squares, peak, ACCUMULATE: tl.constexpr, GUARDED: tl.constexpr
-):
-    """Add a tile to the sums. An element outside the mask counts as the pivot."""
-    if GUARDED:
-        peak = tl.maximum(peak, tl.abs(x))
-        x = tl.where(mask, x * scale, pivot)
-    elif ACCUMULATE is not None:
-        x = tl.where(mask, x.to(tl.float32), pivot.to(tl.float32)).to(tl.float64)
-    elif x.dtype != tl.float64:
+def add(x, mask, pivot, scale, total, squares, ACCUMULATE: tl.constexpr):
+    """Add a tile to the sums. An element outside the mask, if there is one, counts as the pivot."""
+    if x.dtype != tl.float64:
         x = x.to(tl.float32).to(tl.float64)
+    elif ACCUMULATE is not None:
+        x *= scale
     if ACCUMULATE is None:
         total += x
     else:
+        if mask is not None:
+            x = tl.where(mask, x, pivot)
         total, squares = ACCUMULATE(x, pivot, total, squares)
-    return total, squares, peak
+    return total, squares
 
 
 @triton.jit
 def sweep(
     rows, live, first, length, pivot, scale, size1, size2, stride0, stride1, stride2,
-    ACCUMULATE: tl.constexpr, GUARDED: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr,
-    REDUCED: tl.constexpr, UNROLL: tl.constexpr, PEEL: tl.constexpr,
+    ACCUMULATE: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr, REDUCED: tl.constexpr,
+    UNROLL: tl.constexpr, PEEL: tl.constexpr,
 ):  # fmt: skip
     """The sums over `length` inputs of each output, from the `first`."""
     live, pivot, scale = live[:, None], pivot[:, None], scale[:, None]
     total = tl.zeros([KEPT, REDUCED], tl.float64)
-    squares, peak = total, total
+    squares = total
     along = tl.arange(0, REDUCED)[None, :]
     if PEEL > 1:
         # Vector loads need alignment, so the few elements before and after it are read singly.
@@ -63,29 +60,41 @@ def sweep(
         edge = tl.arange(0, 2 * PEEL)[None, :]
         at = tl.where(edge < head[:, None], edge, edge + limit)
         inside = live & (at < length)
-        x = tl.load(rows[:, None] + at, inside, 0)
-        none = tl.zeros([KEPT, 2 * PEEL], tl.float64)
-        edge_total, edge_squares, edge_peak = add(
-            x, inside, pivot, scale, none, none, none, ACCUMULATE, GUARDED
-        )
+        ends, none = tl.load(rows[:, None] + at, inside, 0), tl.zeros([KEPT, 2 * PEEL], tl.float64)
+        edge_total, edge_squares = add(ends, inside, pivot, scale, none, none, ACCUMULATE)
         rows = tl.multiple_of(rows + head, 16)
     else:
         limit = length
-    for start in range(0, length, UNROLL * REDUCED):
+    rows, whole = rows[:, None], 0
+    STEP: tl.constexpr = UNROLL * REDUCED
+    if UNROLL == 4:
+        whole = (length - (PEEL - 1)) // STEP * STEP
+        for start in range(0, whole, STEP):
+            # Four loads are in flight before the first is used.
+            i = first + tl.multiple_of(start, REDUCED) + along
+            a = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
+            i += REDUCED
+            b = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
+            i += REDUCED
+            c = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
+            i += REDUCED
+            d = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
+            total, squares = add(a, None, pivot, scale, total, squares, ACCUMULATE)
+            total, squares = add(b, None, pivot, scale, total, squares, ACCUMULATE)
+            total, squares = add(c, None, pivot, scale, total, squares, ACCUMULATE)
+            total, squares = add(d, None, pivot, scale, total, squares, ACCUMULATE)
+    for start in range(whole, length, STEP):
         for turn in tl.static_range(UNROLL):
             index = tl.multiple_of(start, REDUCED) + turn * REDUCED + along
             mask = live & (index < limit)
             offset = locate(first + index, size1, size2, stride0, stride1, stride2, RANK)
-            x = tl.load(rows[:, None] + offset, mask, 0)
-            total, squares, peak = add(
-                x, mask, pivot, scale, total, squares, peak, ACCUMULATE, GUARDED
-            )
-    row_total, row_squares, row_peak = tl.sum(total, 1), tl.sum(squares, 1), tl.max(peak, 1)
+            x = tl.load(rows + offset, mask, 0)
+            total, squares = add(x, mask, pivot, scale, total, squares, ACCUMULATE)
+    row_total, row_squares = tl.sum(total, 1), tl.sum(squares, 1)
     if PEEL > 1:
         row_total += tl.sum(edge_total, 1)
         row_squares += tl.sum(edge_squares, 1)
-        row_peak = tl.maximum(row_peak, tl.max(edge_peak, 1))
-    return row_total, row_squares, row_peak
+    return row_total, row_squares
 
 
 @triton.jit
@@ -141,70 +150,22 @@ def summarise(
         while attempt < 2:
             pivot = AS_PIVOT(origin * scale)
             taken = tl.minimum(length, tl.maximum(length // (32 * REDUCED), 1) * REDUCED)
-            total, squares, peak = sweep(
-                rows,
-                live,
-                first,
-                taken,
-                pivot,
-                scale,
-                r1,
-                r2,
-                rs0,
-                rs1,
-                rs2,
-                ACCUMULATE,
-                GUARDED,
-                RANK,
-                KEPT,
-                REDUCED,
-                1,
-                1,
-            )
+            total, squares = sweep(
+                rows, live, first, taken, pivot, scale, r1, r2, rs0, rs1, rs2,
+                ACCUMULATE, RANK, KEPT, REDUCED, 1, 1,
+            )  # fmt: skip
             pivot = AS_PIVOT(pivot + total * (1 / taken.to(tl.float64)))
-            total, squares, peak = sweep(
-                rows,
-                live,
-                first,
-                length,
-                pivot,
-                scale,
-                r1,
-                r2,
-                rs0,
-                rs1,
-                rs2,
-                ACCUMULATE,
-                GUARDED,
-                RANK,
-                KEPT,
-                REDUCED,
-                UNROLL,
-                PEEL,
-            )
-            scale = SCALE_FOR(peak)
-            attempt += 2 - tl.max(((scale != 1) & (peak > 0)).to(tl.int32))
+            total, squares = sweep(
+                rows, live, first, length, pivot, scale, r1, r2, rs0, rs1, rs2,
+                ACCUMULATE, RANK, KEPT, REDUCED, UNROLL, PEEL,
+            )  # fmt: skip
+            scale = tl.where(live & (attempt == 0), SCALE_FOR(pivot, squares), scale)
+            attempt += 2 - tl.max((scale != 1).to(tl.int32))
     else:
-        total, squares, peak = sweep(
-            rows,
-            live,
-            first,
-            length,
-            pivot,
-            scale,
-            r1,
-            r2,
-            rs0,
-            rs1,
-            rs2,
-            ACCUMULATE,
-            GUARDED,
-            RANK,
-            KEPT,
-            REDUCED,
-            UNROLL,
-            PEEL,
-        )
+        total, squares = sweep(
+            rows, live, first, length, pivot, scale, r1, r2, rs0, rs1, rs2,
+            ACCUMULATE, RANK, KEPT, REDUCED, UNROLL, PEEL,
+        )  # fmt: skip
 
     if SPLIT:
         place, plane = partials + output * splits + split, outputs * splits

@@ -14,6 +14,8 @@ from .sample_kernel import Access, Layout, block_elements, is_dense, program
 
 # Below this, indices and offsets fit in 32 bits with room for a block to run past the end.
 NARROW = 2**31 - 2**16
+# From this many elements, even the longest blocks fill a GPU several times over.
+LONG = 2**23
 
 
 def dense(
@@ -28,13 +30,13 @@ def dense(
     kernel, words = recipe
     device = x.get_device()
     key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
-    variant = not address % 16, count > NARROW, type(key) is not tuple
+    variant = not address % 16, count >= LONG, count > NARROW, type(key) is not tuple
     found = kernel.compiled.get(variant)
     if found is None:
-        layout = Layout((Access(1, variant[0]),), wide=variant[1], key_in_memory=variant[2])
-        found = kernel.compiled[variant] = program(kernel, layout).launch, block_elements(kernel)
-    launch, block = found
-    launch(device, -(-count // block), *_key_words(key), count, address, *words)
+        layout = Layout((Access(1, variant[0]),), 1, 1, *variant[1:])
+        found = kernel.compiled[variant] = program(kernel, layout), block_elements(kernel, layout)
+    compiled, block = found
+    compiled.launch(device, -(-count // block), *_key_words(key), count, address, *words)
 
 
 def strided(
@@ -65,7 +67,7 @@ def strided(
     if not is_dense(layout):
         arguments += (axis.size for axis in axes[1:])
         arguments += (axis.strides[t] for t in range(len(operands)) for axis in axes)
-    program(kernel, layout).launch(device, -(-count // block_elements(kernel)), *arguments)
+    program(kernel, layout).launch(device, -(-count // block_elements(kernel, layout)), *arguments)
     return invalid is None or keys.capturing(device) or not invalid.item()
 
 
@@ -85,4 +87,5 @@ def _layout(
             vector = math.gcd(vector, *(axis.strides[t] for axis in outer))
         accesses.append(Access(stride if stride < 2 else None, stride == 1 and address % 16 == 0))
         reach = max(reach, sum(axis.size * axis.strides[t] for axis in axes))
-    return Layout(tuple(accesses), len(axes), vector, reach > NARROW, key_in_memory)
+    long = count >= LONG and len(axes) == len(addresses) == inner.strides[0] == 1
+    return Layout(tuple(accesses), len(axes), vector, long, reach > NARROW, key_in_memory)

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import torch
 
-from ..formulas.lanes import Lanes
+from ..formulas.lanes import Lanes, interleave
 from ..recipes import Kernel
 from .launch import Program
 from .source import Source, function, triton_type
 
 import os
 
-WARPS = int(os.environ.get("WARPS", 4))
-PER = int(os.environ.get("PER", 0))
-
+WARPS = 4
+# Philox blocks for each thread. Many share the work that is the same for all; few leave registers
+# for loads, and spread a small tensor over the whole GPU.
+FEW, MANY = 2, int(os.environ.get("PER", 8))
 
 _HELPERS = """
 @triton.jit
@@ -42,18 +43,22 @@ class Access(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """The output's and each tensor parameter's access. `vector` divides the innermost size."""
+    """The output's and each tensor parameter's access.
+
+    `vector` divides the innermost size, `long` gives a thread `MANY` blocks, and `wide` asks for
+    64-bit indices.
+    """
 
     accesses: tuple[Access, ...]
     rank: int = 1
     vector: int = 1
+    long: bool = False
     wide: bool = False
     key_in_memory: bool = False
 
 
-def block_elements(kernel: Kernel) -> int:
-    """Several Philox blocks for each thread hide the latency of their chains of multiplies."""
-    return 32 * WARPS * (PER or (2 if kernel.dtype.itemsize > 1 else 4)) * kernel.per_block
+def block_elements(kernel: Kernel, layout: Layout) -> int:
+    return 32 * WARPS * (MANY if layout.long else FEW) * kernel.per_block
 
 
 @cache
@@ -71,7 +76,7 @@ def program(kernel: Kernel, layout: Layout) -> Program:
         names += [
             f"stride{t}_{axis}" for t in range(len(layout.accesses)) for axis in range(layout.rank)
         ]
-    block = block_elements(kernel)
+    block, piece = (block_elements(kernel, x) for x in (layout, layout._replace(long=False)))
     lines = [f"start = tl.program_id(0).to(tl.uint64) * {block}"]
     if layout.key_in_memory:
         lines += [f"{name} = tl.load({name}.to(tl.pointer_type(tl.uint64)))" for name in names[:2]]
@@ -81,7 +86,8 @@ def program(kernel: Kernel, layout: Layout) -> Program:
         f"if start + {block} <= count:",
         f"    whole({arguments})",
         "else:",
-        f"    last({arguments})",
+        f"    for piece in range(start.to(tl.int64), count.to(tl.int64), {piece}):",
+        f"        last(piece, {', '.join(names)})",
     ]
     text = "".join(
         function(name, ["start", *names], _block(kernel, layout, Source(), name == "last"))
@@ -95,7 +101,10 @@ def is_dense(layout: Layout) -> bool:
 
 
 def _block(kernel: Kernel, layout: Layout, source: Source, masked: bool) -> list[str]:
-    lines, block = source.lines, block_elements(kernel)
+    lines, block = (
+        source.lines,
+        block_elements(kernel, layout._replace(long=False) if masked else layout),
+    )
     integer = "tl.int64" if layout.wide else "tl.int32"
     lines.append(f"index = tl.multiple_of(start.to({integer}), {block}) + tl.arange(0, {block})")
     mask = f", mask=index < count.to({integer})" if masked else ""
@@ -134,7 +143,11 @@ def _block(kernel: Kernel, layout: Layout, source: Source, masked: bool) -> list
         arguments.append(source.lanes(load, stored))
 
     first = word("start") >> kernel.per_block.bit_length() - 1
-    steps = source.lanes(f"tl.arange(0, {block // kernel.per_block}).to(tl.uint32)", torch.uint32)
+    # Each thread takes enough neighbouring Philox blocks for one 16-byte store.
+    together = 1 + (kernel.per_block * kernel.dtype.itemsize < 16)
+    count = block // kernel.per_block // together
+    steps = source.lanes(f"tl.arange(0, {count}).to(tl.uint32) * {together}", torch.uint32)
+    steps = interleave(steps, steps + 1) if together > 1 else steps
     values, valid = kernel.evaluate(first, steps, word("key"), word("stream"), arguments)
     values = values.to(torch.uint8) if values.dtype == torch.bool else values
     lines.append(f"tl.store({pointers(0, 'out', kernel.dtype)}, {values.value}{mask})")

@@ -8,7 +8,7 @@ import torch
 from torch import bfloat16, float16, float32, float64
 
 from ..dtypes import dtype_name
-from ..formulas.elementary import unit
+from ..formulas.elementary import unit, unit_less_one
 from ..formulas.lanes import Lanes, fma, polynomial, where
 
 _TEMPLATES = {
@@ -40,8 +40,9 @@ _TEMPLATES = {
     "halves": "tl.interleave({0}.to(tl.uint32), ({0} >> 32).to(tl.uint32))",
 }
 _REGISTERS = {2: "h", 4: "r", 8: "l"}
-# -log(1 - v) / v for v up to 1/4, a Chebyshev fit.
-_NEAR_ONE = 1.0000006, 0.4998858, 0.3369046, 0.21198973, 0.3549843
+# From where, and with which Chebyshev fit of -log2(1 + f) / f, a series takes over from lg2.
+_NEAR_ONE = 3 / 4, (-1.4426959, 0.72118276, -0.48605058, 0.30583653, -0.5121341)
+_NEAR_ONE_16_BIT = 15 / 16, (-1.442698, 0.7204943, -0.51671994)
 
 
 def triton_type(dtype: torch.dtype) -> str:
@@ -80,13 +81,19 @@ class Source:
 
     def shortcut(self, name: str, x: Lanes, *args: Any) -> Lanes | None:
         match name, x.width, args:
-            case "rough_minus_log", 32, _:
+            # Left to itself, the compiler splits these into two or three instructions each.
+            case "multiply_wide", _, (multiplier,):
+                return self._instruction("mul.wide.u32", x, x.like(multiplier), dtype=torch.uint64)
+            case "splice", _, (spare, pattern):
+                return self._instruction("prmt.b32", x, spare, pattern)
+            case "minus_log2", 32, (dtype,):
                 # lg2 has a small absolute error, which near 1 is a large relative one.
-                v = unit(~x)
-                far = self._instruction("lg2.approx.ftz.f32", unit(x)) * -math.log(2)
-                return where(v < 0.25, v * polynomial(v, _NEAR_ONE), far)
+                start, series = _NEAR_ONE if dtype.itemsize > 2 else _NEAR_ONE_16_BIT
+                u, f = unit(x), unit_less_one(x)
+                far = -self._instruction("lg2.approx.ftz.f32", u)
+                return where(u > start, f * polynomial(f, series), far)
             case "exp2", 32, _:
-                return self._instruction("ex2.approx.f32", x)
+                return self._instruction("ex2.approx.ftz.f32", x)
             case "reciprocal", 32, _:
                 return self._instruction("rcp.approx.ftz.f32", x)
             case "root", 32, _:
@@ -102,18 +109,25 @@ class Source:
                 error = fma(-root, guess, 1)
                 return fma(root * error, fma(error, 0.375, 0.5), root)
             case "float_below", 32, _:
-                return self._instruction("cvt.rz.f32.u32", x, float32)
+                return self._instruction("cvt.rz.f32.u32", x, dtype=float32)
             case "float_below", 64, _:
-                return self._instruction("cvt.rz.f64.u64", x, float64)
+                return self._instruction("cvt.rz.f64.u64", x, dtype=float64)
             case "round_down", _, (torch.float16 | torch.float32 as dtype,):
-                return self._instruction(f"cvt.rm.f{x.width // 2}.f{x.width}", x, dtype)
+                return self._instruction(f"cvt.rm.f{x.width // 2}.f{x.width}", x, dtype=dtype)
         return None
 
-    def _instruction(self, name: str, x: Lanes, dtype: torch.dtype | None = None) -> Lanes:
-        dtype = dtype or x.dtype
-        registers = f"={_REGISTERS[dtype.itemsize]},{_REGISTERS[x.dtype.itemsize]}"
-        arguments = f'"{name} $0, $1;", "{registers}", [{x.value}], {triton_type(dtype)}, True, 1'
-        return self.lanes(f"tl.inline_asm_elementwise({arguments})", dtype)
+    def _instruction(
+        self, name: str, x: Lanes, *more: Lanes | int, dtype: torch.dtype | None = None
+    ) -> Lanes:
+        """One PTX instruction. Immediate operands come last."""
+        dtype, inputs = dtype or x.dtype, [y for y in (x, *more) if isinstance(y, Lanes)]
+        operands = [f"${i}" for i in range(len(inputs) + 1)] + [
+            hex(n) for n in more if isinstance(n, int)
+        ]
+        registers = ",".join(_REGISTERS[t.itemsize] for t in (dtype, *(y.dtype for y in inputs)))
+        values = ", ".join(y.value for y in inputs)
+        asm = f'"{name} {", ".join(operands)};", "={registers}", [{values}]'
+        return self.lanes(f"tl.inline_asm_elementwise({asm}, {triton_type(dtype)}, True, 1)", dtype)
 
     def _name(self, expression: str) -> str:
         if expression not in self._names:

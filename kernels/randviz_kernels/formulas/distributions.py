@@ -6,58 +6,68 @@ import torch
 
 from .elementary import (
     REAL,
+    angle,
     exp2,
     float_below,
     full_turn,
-    minus_log,
+    minus_log2,
     multiply_high,
-    quarter_turn,
     reciprocal,
     root,
-    rough_minus_log,
     round_down,
     step_down,
-    whole_part,
+    tangent,
+    truncate,
 )
-from .lanes import Lanes, fma, interleave, pairs, where
+from .lanes import Lanes, floor, fma, interleave, pairs, where
 from .philox import Draw
 
 
 def uniform(draw: Draw, low: Lanes, half_width: Lanes, least: Lanes, most: Lanes) -> Lanes:
     """low + width * u rounded down, so that a value's probability is the gap above it.
 
-    The width comes halved because it may overflow. u comes in two exact parts because a rounded
-    u would leave values near zero unreachable.
+    The width comes halved because it may overflow. u is never rounded, since that would leave
+    values near zero unreachable.
     """
-    bits, split = draw.bits, draw.bits.width // 2
-    if low.width > bits.width:
-        x = fma(fma(bits.to(low.dtype), 2.0**-31, 2.0**-32), half_width, low)
-        return round_down(x.at_least(least).at_most(most), draw.dtype)
-    upper = (bits >> split).to(torch.uint32).to(low.dtype) * 2.0 ** (1 - split)
-    lower = (bits & (2**split - 1)).to(torch.uint32).to(low.dtype)
-    lower = fma(lower, 2.0 ** (1 - bits.width), 2.0**-bits.width)
+    if draw.dtype == torch.float32:
+        # With this exponent the bits are a float64's units, which is cheaper than converting.
+        offset = (draw.bits.to(torch.uint64) | 0x4330 << 48).view(torch.float64)
+        x = fma(fma(offset, 2.0**-31, 2.0**-32 - 2.0**21), half_width, low)
+        return round_down(x, draw.dtype).at_least(least).at_most(most)
+    upper, lower = _twice_u(draw.bits)
+    x = fma(lower, half_width, fma(upper, half_width, low))
+    if x.dtype == draw.dtype:
+        return where(x < most, x, most)
+    return round_down(x.at_least(least).at_most(most), draw.dtype)
+
+
+def uniform_narrow(draw: Draw, low: Lanes, half_width: Lanes, most: Lanes) -> Lanes:
+    """`uniform` over few float64 values. No type is wider, so each rounding error is recovered."""
+    upper, lower = _twice_u(draw.bits)
     start = fma(upper, half_width, low)
-    if low.dtype != draw.dtype:
-        x = fma(lower, half_width, start)
-        return round_down(x.at_least(least).at_most(most), draw.dtype)
-    # No wider type is at hand, so recover each rounding error instead.
-    error = fma(upper, half_width, low - start)
-    rest = fma(lower, half_width, where(abs(error) < math.inf, error, 0))
+    rest = fma(lower, half_width, fma(upper, half_width, low - start))
     x = start + rest
-    return step_down(x, rest < x - start).at_least(least).at_most(most)
+    return step_down(x, rest < x - start).at_least(low).at_most(most)
+
+
+def _twice_u(bits: Lanes) -> tuple[Lanes, Lanes]:
+    """Two floats whose exact sum is uniform between 0 and 2."""
+    split, real = bits.width // 2, REAL[bits.width]
+    upper, lower = (x.to(torch.uint32).to(real) for x in (bits >> split, bits & (2**split - 1)))
+    return upper * 2.0 ** (1 - split), fma(lower, 2.0 ** (1 - bits.width), 2.0**-bits.width)
 
 
 def uniform_from_zero(draw: Draw, step: Lanes) -> Lanes:
     """`uniform` up to a power of two, where nothing but the conversion rounds."""
-    x = float_below(draw.bits) * step
-    return x if x.dtype == draw.dtype else round_down(x, draw.dtype)
+    return truncate(float_below(draw.bits) * step, draw.dtype)
 
 
 def normal(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
     """Box and Muller's transform: two neighbouring elements share a radius and an angle."""
     radius_bits, angle_bits = pairs(draw.bits)
-    radius = root(2 * rough_minus_log(radius_bits))
-    return fma(std * interleave(*full_turn(angle_bits)), interleave(radius, radius), mean)
+    radius = root(minus_log2(radius_bits, draw.dtype))
+    size = interleave(radius, radius) * (std * math.sqrt(2 * math.log(2)))
+    return fma(size, interleave(*full_turn(angle_bits)), mean)
 
 
 def complex_normal(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
@@ -65,32 +75,38 @@ def complex_normal(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
     return normal(draw, mean, std * math.sqrt(0.5))
 
 
-def log_normal(draw: Draw, mean2: Lanes, std2: Lanes, factor: Lanes, least: Lanes) -> Lanes:
-    return (exp2(normal(draw, mean2, std2)) * factor).at_least(least)
+def log_normal(draw: Draw, std2: Lanes, median: Lanes) -> Lanes:
+    """std2 is in powers of two. Outside the exponent, a large mean cannot swamp a small std."""
+    return median * exp2(normal(draw, std2.like(0), std2))
 
 
-def exponential(draw: Draw, scale: Lanes, least: Lanes) -> Lanes:
-    log = rough_minus_log if draw.dtype.itemsize == 2 else minus_log
-    return (log(draw.bits) * scale).at_least(least)
+def log_normal_extreme(draw: Draw, mean2: Lanes, std2: Lanes, least: Lanes) -> Lanes:
+    """`log_normal` where a value may overflow or underflow, which its square root cannot."""
+    limit = math.log2(torch.finfo(mean2.dtype).max) - 4
+    half = exp2((normal(draw, mean2, std2) * 0.5).at_least(-limit).at_most(limit))
+    return (half * half).at_least(least)
+
+
+def exponential(draw: Draw, scale2: Lanes, least: Lanes | None = None) -> Lanes:
+    x = minus_log2(draw.bits, draw.dtype) * scale2
+    return x if least is None else x.at_least(least)
 
 
 def cauchy(draw: Draw, median: Lanes, sigma: Lanes) -> Lanes:
     """The tangent of a uniform angle. One bit picks the tangent or cotangent of a quarter turn."""
-    cosine, sine = quarter_turn((draw.bits << 1) | 1)
+    rise, run = tangent(angle((draw.bits << 1) | 1), draw.dtype)
     tail = draw.bits.signed() < 0
-    return fma(sigma * where(tail, cosine, sine), reciprocal(where(tail, sine, cosine)), median)
+    return fma(sigma * where(tail, run, rise), reciprocal(where(tail, rise, run)), median)
 
 
-def geometric(draw: Draw, scale: Lanes, limit: Lanes) -> Lanes:
-    """One more than the whole part of an exponential, saturating at the dtype's greatest value."""
-    log = rough_minus_log if draw.dtype.itemsize <= 2 else minus_log
-    failures = log(draw.bits) * scale
+def geometric(draw: Draw, scale2: Lanes, limit: Lanes | None = None) -> Lanes:
+    """An exponential rounded up. From `limit`, if it can be reached, the result saturates."""
+    x = exponential(draw, scale2)
+    held = x if limit is None else x.at_most(limit)
     if draw.dtype.is_floating_point:
-        return (whole_part(failures, failures.dtype) + 1).at_most(limit)
-    if draw.dtype != torch.int64:
-        return whole_part(failures.at_most(limit - 1), torch.int32) + 1
-    trials = whole_part(failures.at_most(limit), torch.int64) + 1
-    return where(failures < limit, trials, 2**63 - 1)
+        return -floor(-held)
+    trials = held.to(torch.int64 if x.width == 64 else torch.int32) + 1
+    return trials if limit is None else where(x < limit, trials, torch.iinfo(draw.dtype).max)
 
 
 def bernoulli(draw: Draw, threshold: Lanes) -> Lanes:

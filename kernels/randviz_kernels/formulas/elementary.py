@@ -9,15 +9,15 @@ import math
 import torch
 from torch import float32, float64, int32, uint32, uint64
 
-from .lanes import Lanes, floor, fma, polynomial, portable, sqrt, where
+from .lanes import Lanes, fma, polynomial, portable, sqrt, where
 
 # fmt: off
-# (log(1 + f) - f) / f^2, for 1 + f between sqrt(1/2) and sqrt(2)
-LOG1P = (-0.49999997, 0.3333367, -0.25001147, 0.1997205, -0.16588488, 0.14834787, -0.14159647,
-         0.087872654)
-# (2 atanh(s) - 2 s) / s^3 in s^2, for s = f / (2 + f)
-ATANH = (0.666666666666667, 0.39999999999899505, 0.28571428625975487, 0.2222221113479508,
-         0.18182889125261723, 0.15331721600556036, 0.1461644968504345)
+# log2(1 + f) / f, for 1 + f between sqrt(1/2) and sqrt(2)
+LOG1P = (1.442695, -0.72134745, 0.48091075, -0.36069328, 0.28790325, -0.23916988, 0.21607822,
+         -0.20586188, 0.12310968)
+# log2(1 + f) / s in s^2, for s = f / (2 + f)
+ATANH = (2.8853900817779268, 0.9617966939259898, 0.5770780163455203, 0.4121985858409005,
+         0.32059853491395984, 0.262334352504183, 0.2209130842311768, 0.2136589569431927)
 # (sin(t) - t) / t^3 and (cos(t) - 1) / t^2 in t^2, for |t| up to pi / 4
 SINE = {
     float32: (-0.16666664, 0.008332748, -0.0001958789),
@@ -28,6 +28,12 @@ COSINE = {
     float32: (-0.49999982, 0.04166141, -0.0013661167),
     float64: (-0.5, 0.04166666666666664, -0.0013888888888880775, 2.480158729369346e-05,
               -2.7557315566341895e-07, 2.0875886738047052e-09, -1.1367998654022494e-11),
+}
+# tan(t) / t in t^2: convergents of Lambert's continued fraction, by the size of the result
+TANGENT = {
+    2: ((105, -10), (105, -45, 1)),
+    4: ((945, -105, 1), (945, -420, 15)),
+    8: ((34459425, -4729725, 135135, -990, 1), (34459425, -16216200, 945945, -13860, 45)),
 }
 # (2^f - 1) / f, for |f| up to 1/2
 EXP2 = {
@@ -47,39 +53,42 @@ def unit(bits: Lanes) -> Lanes:
     return fma(bits.to(REAL[bits.width]), 2.0**-bits.width, 2.0 ** -(bits.width + 1))
 
 
-def minus_log(bits: Lanes) -> Lanes:
-    """-log(unit(bits)), to a few units in the last place: a standard exponential."""
-    u, shift = unit(bits), FRACTION_BITS[bits.width]
-    exponent = (u.signed() - u.like(math.sqrt(0.5)).signed()) >> shift
-    mantissa = (u.signed() - (exponent << shift)).view(u.dtype)
-    # Near 1, u has lost its low bits to rounding; 1 - u, from the complement, has not.
-    f = where(exponent.equals(0), -unit(~bits), mantissa - 1)
-    if u.dtype == float32:
-        log1p = fma(f * f, polynomial(f, LOG1P), f)
-    else:
-        s = f * reciprocal(f + 2)
-        log1p = fma(s, fma(s * s, polynomial(s * s, ATANH), -f), f)  # 2 s = f - s f
-    return fma(exponent.to(int32).to(u.dtype), -math.log(2), -log1p)
+def unit_less_one(bits: Lanes) -> Lanes:
+    """unit(bits) - 1 for the upper half of the bits, without the rounding of `unit` near 1."""
+    return fma(bits.signed().to(REAL[bits.width]), 2.0**-bits.width, 2.0 ** -(bits.width + 1))
 
 
 @portable
-def rough_minus_log(bits: Lanes) -> Lanes:
-    """`minus_log`, where 20 good bits will do."""
-    return minus_log(bits)
+def minus_log2(bits: Lanes, dtype: torch.dtype) -> Lanes:
+    """-log2(unit(bits)), with a small relative error for a result of this dtype."""
+    u, shift = unit(bits), FRACTION_BITS[bits.width]
+    exponent = (u.signed() - u.like(math.sqrt(0.5)).signed()) >> shift
+    mantissa = (u.signed() - (exponent << shift)).view(u.dtype)
+    f = where(exponent.equals(0), unit_less_one(bits), mantissa - 1)
+    if u.dtype == float64:
+        f = f * reciprocal(f + 2)
+    series = polynomial(f * f, ATANH) if u.dtype == float64 else polynomial(f, LOG1P)
+    return fma(f, -series, -exponent.to(int32).to(u.dtype))
 
 
-def quarter_turn(bits: Lanes) -> tuple[Lanes, Lanes]:
-    """The cosine and sine of an angle that is uniform between -pi/4 and pi/4."""
-    real = REAL[bits.width]
-    t = bits.signed().to(real) * (math.pi / 2 * 2.0**-bits.width)
-    square = t * t
-    cosine = fma(square, polynomial(square, COSINE[real]), 1)
-    return cosine, fma(t * square, polynomial(square, SINE[real]), t)
+def angle(bits: Lanes) -> Lanes:
+    """Uniform between -pi/4 and pi/4, for bits that end in a one and then zeros."""
+    return bits.signed().to(REAL[bits.width]) * (math.pi / 2 * 2.0**-bits.width)
+
+
+def tangent(t: Lanes, dtype: torch.dtype) -> tuple[Lanes, Lanes]:
+    """tan(t) as a numerator and a denominator, for |t| up to pi/4."""
+    scaled = ([c / terms[0] for c in terms] for terms in TANGENT[dtype.itemsize])
+    numerator, denominator = (polynomial(t * t, terms) for terms in scaled)
+    return t * numerator, denominator
 
 
 def full_turn(bits: Lanes) -> tuple[Lanes, Lanes]:
     """A uniform point on the unit circle: two bits reflect a quarter turn into the other three."""
-    x, y = quarter_turn((bits << 2) | 2)
+    t = angle((bits << 2) | 2)
+    square = t * t
+    x = fma(square, polynomial(square, COSINE[t.dtype]), 1)
+    y = fma(t * square, polynomial(square, SINE[t.dtype]), t)
     x = (x.view(bits.dtype) | (bits & 2 ** (bits.width - 1))).view(x.dtype)
     swap = (bits << 1).signed() < 0
     return where(swap, y, x), where(swap, x, y)
@@ -87,19 +96,13 @@ def full_turn(bits: Lanes) -> tuple[Lanes, Lanes]:
 
 @portable
 def exp2(y: Lanes) -> Lanes:
-    """2^y, with gradual underflow and overflow to infinity."""
+    """2^y, where that is a normal float."""
     shift = FRACTION_BITS[y.width]
-    bias = 2 ** (y.width - shift - 2) - 1
-    y = y.at_least(2 - 2 * bias).at_most(2 * bias)
-    # Adding this rounds y to a whole number, and leaves that plus twice the bias in the low bits.
-    magic = 1.5 * 2**shift + 2 * bias
-    rounded = y + magic
-    f = y - (rounded - magic)
-    # Two factors, because one exponent field cannot hold the whole range.
-    whole = rounded.view(uint32 if y.width == 32 else uint64)
-    first = whole >> 1
+    # Adding this rounds y to a whole number, and leaves that number in the low bits.
+    rounded = y + 1.5 * 2**shift
+    f = y - (rounded - 1.5 * 2**shift)
     power = fma(f, polynomial(f, EXP2[y.dtype]), 1)
-    return power * (first << shift).view(y.dtype) * ((whole - first) << shift).view(y.dtype)
+    return (power.signed() + (rounded.signed() << shift)).view(y.dtype)
 
 
 @portable
@@ -115,12 +118,6 @@ def root(x: Lanes) -> Lanes:
 
 
 @portable
-def whole_part(x: Lanes, dtype: torch.dtype) -> Lanes:
-    """floor(x) as this dtype, for x that is not negative."""
-    return (floor(x) if dtype.is_floating_point else x).to(dtype)
-
-
-@portable
 def round_down(x: Lanes, dtype: torch.dtype) -> Lanes:
     """The greatest value of a narrower dtype that is not above x."""
     if dtype == torch.bfloat16:  # the upper half of a float32
@@ -128,6 +125,13 @@ def round_down(x: Lanes, dtype: torch.dtype) -> Lanes:
         return ((bits + ((bits >> 31) & 0xFFFF)) >> 16).to(torch.int16).view(dtype)
     nearest = x.to(dtype)
     return step_down(nearest, x < nearest.to(x.dtype))
+
+
+def truncate(x: Lanes, dtype: torch.dtype) -> Lanes:
+    """`round_down` for x that is not negative."""
+    if dtype == torch.bfloat16:
+        return (x.signed() >> 16).to(torch.int16).view(dtype)
+    return x if dtype == x.dtype else round_down(x, dtype)
 
 
 def step_down(x: Lanes, condition: Lanes) -> Lanes:

@@ -10,7 +10,7 @@ import math
 from .lanes import Lanes, fma, sqrt, where
 
 # Between these magnitudes no float64 deviation can overflow or vanish when squared and summed.
-SAFE_PEAKS = 2.0**-400, 2.0**400
+SMALL, LARGE = 2.0**-400, 2.0**400
 RESCALE = 2.0**600
 
 
@@ -24,10 +24,11 @@ def as_pivot(x: Lanes) -> tuple[Lanes]:
     return (where(abs(x) < math.inf, x, 0),)
 
 
-def scale_for(peak: Lanes) -> tuple[Lanes]:
-    """The power of two that brings values no larger than `peak` into the safe range."""
-    scale = where(peak < SAFE_PEAKS[0], peak.like(RESCALE), 1)
-    return (where(peak > SAFE_PEAKS[1], peak.like(1 / RESCALE), scale),)
+def scale_for(pivot: Lanes, squares: Lanes) -> tuple[Lanes]:
+    """The power of two that brings the values behind an unscaled summary into the safe range."""
+    small = (abs(pivot) < SMALL) & (squares < SMALL**2)
+    not_large = (abs(pivot) < LARGE) & (squares < LARGE**2)
+    return (where(not_large, where(small, pivot.like(RESCALE), 1), 1 / RESCALE),)
 
 
 def move(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import uint32, uint64
 
-from .lanes import Lanes, halves, interleave
+from .lanes import Lanes, halves, interleave, portable
 
 Words = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -14,6 +14,8 @@ KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 ROUNDS = 10
 # The fewest rounds with which the paper found that Philox4x32 passes BigCrush.
 SPARE_ROUNDS = 7
+# The elements that share a word, by the bits each takes from it. See `splice`.
+SPLICES = {16: (0x1076, 0x3254), 8: (0x0456, 0x1567, 0x2674, 0x3745)}
 
 
 @dataclass(frozen=True)
@@ -54,21 +56,40 @@ def deal(
     def words(x: Lanes) -> tuple[Lanes, Lanes]:
         return x.to(steps.dtype), (x >> 32).to(steps.dtype)
 
-    low, high = words(first)
-    states = philox((low + steps, high, *words(stream)), words(key))
+    # The first round does not multiply word 1. Counting there leaves four of the twenty
+    # multiplications the same for every block.
+    (low, high), (stream_low, stream_high) = words(first), words(stream)
+    states = philox((stream_low, low + steps, stream_high, high), words(key))
     bits, spare = _in_order(states[ROUNDS]), _in_order(states[SPARE_ROUNDS])
     if width == 64:
         return Draw(bits, spare, dtype)
     bits, spare = halves(bits), halves(spare)
     if width == 32:
         return Draw(bits, spare, dtype)
-    # Sixteen bits alone would cut the tails short, so spare bits fill the lower half.
-    widened = interleave((bits << 16) | (spare >> 16), (bits & 0xFFFF0000) | (spare & 0xFFFF))
-    return Draw(widened, None, dtype)
+    # So few bits alone would cut the tails short, so spare bits fill the rest of each word.
+    parts = [splice(bits, spare, pattern) for pattern in SPLICES[width]]
+    if width == 8:
+        parts = [interleave(parts[0], parts[2]), interleave(parts[1], parts[3])]
+    return Draw(interleave(*parts), None, dtype)
+
+
+@portable
+def splice(bits: Lanes, spare: Lanes, pattern: int) -> Lanes:
+    """A word of chosen bytes: hex digits 0 to 3 name those of `bits`, and 4 to 7 of `spare`."""
+    word = bits.like(0)
+    for place in range(4):
+        digit = pattern >> 4 * place & 7
+        word |= (((spare if digit > 3 else bits) >> 8 * (digit % 4)) & 0xFF) << 8 * place
+    return word
+
+
+@portable
+def multiply_wide(x: Lanes, multiplier: int) -> Lanes:
+    return (x.to(uint64) & 0xFFFFFFFF) * multiplier
 
 
 def _multiply(x: Lanes, multiplier: int) -> tuple[Lanes, Lanes]:
-    product = (x.to(uint64) & 0xFFFFFFFF) * multiplier
+    product = multiply_wide(x, multiplier)
     return (product >> 32).to(x.dtype), product.to(x.dtype)
 
 

@@ -1,0 +1,47 @@
+"""The Triton kernels without a GPU: interpreted, and compiled ahead of time."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import randviz_kernels as rk
+
+pytest.importorskip("triton")
+from triton.backends.compiler import GPUTarget
+
+from tests.kernels.interpret import through_triton
+
+
+def test_the_interpreter_agrees_with_the_cpu():
+    paths = [Path(rk.__file__).parents[1], Path(__file__).parents[3]]
+    env = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": os.pathsep.join(map(str, paths))}
+    subprocess.run([sys.executable, "-m", "tests.kernels.interpret"], env=env, check=True)
+
+
+def new(dtype):
+    return torch.ones(2**16 + 1, dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "call"),
+    [
+        ("uniform_float16", 80, lambda: rk.uniform_(new(torch.float16), -1, 2, seed=0)),
+        ("normal_float32", 90, lambda: rk.normal(0, new(torch.float32), seed=0)),
+        ("log_normal_bfloat16", 100, lambda: rk.log_normal_(new(torch.bfloat16), seed=0)),
+        ("normal_float64", 90, lambda: rk.normal_(new(torch.float64), seed=0)),
+        ("bernoulli_bool", 80, lambda: rk.bernoulli_(new(torch.bool), seed=0)),
+        ("var_bfloat16", 90, lambda: rk.var(new(torch.bfloat16)[1:])),
+    ],
+)
+def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, call):
+    compiled = []
+    with through_triton(
+        lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
+    ):
+        call()
+    assert f".entry randviz_{name}(" in compiled[0].asm["ptx"]
+    assert any(f".global.{vector}" in compiled[0].asm["ptx"] for vector in ("v4.b32", "v2.b64"))

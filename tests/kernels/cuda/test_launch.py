@@ -1,0 +1,61 @@
+import pytest
+import torch
+
+import randviz_kernels as rk
+
+pytestmark = pytest.mark.gpu
+
+
+def test_a_graph_draws_afresh_at_each_replay():
+    x, y, p = torch.full((3, 100_003), 0.5, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        rk.normal_(x), rk.normal_(y)
+        coins, variance = rk.bernoulli(p), rk.var(x)
+
+    def replay():
+        graph.replay()
+        assert variance == rk.var(x)
+        assert abs(coins.mean() - 0.5) < 0.01
+        return torch.cat([x[:4], y[:4]])
+
+    torch.manual_seed(1)
+    drawn = torch.stack([replay() for _ in range(3)])
+    assert drawn.unique().numel() == drawn.numel()
+    torch.manual_seed(1)
+    assert torch.equal(replay(), drawn[0])
+
+
+def test_work_goes_to_the_current_stream():
+    x = rk.uniform_(torch.empty(1000, device="cuda"))
+    rk.sum(x).item()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        x.fill_(-1)
+        total = rk.sum(rk.uniform_(x))
+    torch.cuda.synchronize()
+    assert total == rk.sum(x) > 0
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_work_goes_to_the_tensors_own_gpu():
+    first, second = (rk.normal_(torch.empty(1000, device=i), seed=1) for i in (0, 1))
+    assert torch.equal(first, second.to(0))
+    assert rk.var(first).item() == rk.var(second).item()
+
+
+def test_more_than_2_to_the_32_elements():
+    n = 2**32 + 12_345
+    if torch.cuda.mem_get_info()[0] < 5 * n:
+        pytest.skip("needs 22 GB of GPU memory")
+    x = torch.zeros(n, dtype=torch.float16, device="cuda")
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    variance, mean = rk.var_mean(rk.uniform_(x, 1, 2, seed=1))
+    assert torch.cuda.max_memory_allocated() - before < 2**20
+    assert x.min() == 1
+    assert not torch.equal(x[:1000], x[2**32 :][:1000])
+    assert (variance.item(), mean.item()) == pytest.approx((1 / 12, 1.5), rel=2e-3)
+    rk.uniform_(x[:: 2**20], 4, 5)
+    assert x[2**32] >= 4 > x[2**32 + 1]
+    assert rk.mean(x[:: 2**20]) > 4

@@ -1,0 +1,97 @@
+"""Run the Triton kernels in Triton's interpreter and compare them with the CPU's.
+
+A script, because TRITON_INTERPRET must be set before Triton is imported.
+"""
+
+from contextlib import contextmanager
+from unittest import mock
+
+import numpy as np
+import torch
+import triton.language as tl
+from triton.runtime.interpreter import TensorHandle
+
+import randviz_kernels as rk
+from randviz_kernels import keys, reducing, targets
+from randviz_kernels.cuda import launch, source
+from tests.kernels.formulas.test_philox import KNOWN, answer
+
+# ruff: noqa: B023 (each call is made before its loop moves on)
+
+
+@contextmanager
+def through_triton(run):
+    """Send CPU tensors to the CUDA target, with `run` in place of its launch."""
+    load = targets.load
+    reducing._plan.cache_clear()
+    with (
+        mock.patch.object(targets, "load", lambda _, job: load(True, job)),
+        mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
+        mock.patch.object(keys, "capturing", lambda _: False),
+    ):
+        try:
+            yield
+        finally:
+            reducing._plan.cache_clear()
+
+
+def interpret(program, device, programs, *arguments):
+    # The interpreter would type each number by its size; compiled kernels take 64 bits.
+    handles = (TensorHandle(np.array([n], dtype=np.uint64), tl.uint64) for n in arguments)
+    program.define()[(programs,)](*(tl.tensor(handle, tl.uint64) for handle in handles))
+
+
+def compare(label, call, **tolerance):
+    with through_triton(interpret), np.errstate(all="ignore"):
+        result = call()
+    torch.testing.assert_close(result, call(), **tolerance, msg=lambda m: f"{label}: {m}")
+
+
+def samplers():
+    def empty(dtype=torch.float32):
+        return torch.empty(4099, dtype=dtype)
+
+    exact, seed = {"rtol": 0, "atol": 0}, 2**64 - 12345
+    for dtype, low, high in (
+        (torch.int64, -(2**63), 2**63),
+        (torch.int64, -5, 2**62 + 1),
+        (torch.int32, 0, 200_000_000),
+        (torch.uint8, 3, 100),
+    ):
+        compare(f"random {dtype}", lambda: rk.random_(empty(dtype), low, high, seed=seed), **exact)
+    compare("bernoulli", lambda: rk.bernoulli_(empty(torch.bool), 0.3, seed=seed), **exact)
+    p = torch.rand(4099)
+    compare("tensor p", lambda: rk.bernoulli(p, seed=seed), **exact)
+    compare("uniform", lambda: rk.uniform_(empty(), -1, 2, seed=seed), **exact)
+    compare("geometric", lambda: rk.geometric_(empty(torch.int64), 0.1, seed=seed), **exact)
+    for sampler in rk.normal_, rk.exponential_, rk.cauchy_, rk.log_normal_:
+        compare(sampler.__name__, lambda: sampler(empty(), seed=seed), rtol=1e-5, atol=1e-6)
+    compare("float16", lambda: rk.normal_(empty(torch.float16), seed=seed))
+    compare("float64", lambda: rk.normal_(empty(torch.float64), seed=seed), rtol=1e-13, atol=0)
+    mean, std = torch.randn(24), torch.rand(7, 1, 1)
+    compare(
+        "broadcast",
+        lambda: rk.normal_(torch.empty(24, 9, 7).permute(2, 1, 0), mean, std, seed=seed),
+    )
+
+
+def reductions():
+    for dtype in torch.float32, torch.float64:
+        x = torch.randn(20_011, dtype=dtype) + 1000
+        compare(
+            f"whole {dtype}", lambda: rk.var_mean(x[1:]), rtol=4 * torch.finfo(dtype).eps, atol=0
+        )
+        y = x[:6000].view(3, 50, 40)
+        for dim in 0, 2, (0, 2):
+            compare(f"dim {dim} {dtype}", lambda: rk.std_mean(y, dim))
+    compare("sum", lambda: rk.sum(x.view(-1, 1).expand(-1, 2).contiguous(), 0))
+    x[-7] = 1e300
+    compare("rescaled", lambda: rk.std_mean(x), rtol=1e-14, atol=0)
+
+
+if __name__ == "__main__":
+    source.Source.shortcut = lambda *_: None  # the interpreter has no PTX
+    with through_triton(interpret):
+        assert all(answer(counter, key, "cpu") == expected for counter, key, expected in KNOWN)
+    samplers()
+    reductions()
