@@ -16,6 +16,7 @@ from randviz.plan.sizes import read_count
 from randviz.plan.source import Source
 
 DEFAULT_IMPLS = ("torch", "randviz")
+STUDY_CPU_SAMPLES = 2**24  # a study has a dozen checks, and should end within a minute
 
 
 def make_job(selection: Selection) -> Job:
@@ -43,12 +44,15 @@ def make_job(selection: Selection) -> Job:
     baseline = selection.baseline or next(iter(sources))
     if baseline not in sources:
         raise unknown("baseline", baseline, sources)
+    samples = selection.samples
+    if samples is None and study and not any(case.on_gpu for case in cases.values()):
+        samples = STUDY_CPU_SAMPLES
     plan = Plan(
         cases=tuple(cases.values()),
         implementations={label: describe(source) for label, source in sources.items()},
         baseline=baseline,
         fit=bool(selection.fit),
-        samples=None if selection.samples is None else read_count(selection.samples, "samples"),
+        samples=None if samples is None else read_count(samples, "samples"),
         cache=one_of("cache", selection.cache or (study.cache if study else "cold"), Cache),
         metric=one_of("metric", selection.metric or (study.metric if study else "latency"), Metric),
         budget_s=None if selection.budget_s is None else _seconds("budget", selection.budget_s),

@@ -11,7 +11,7 @@ from randviz.sweeping.rounds import budget_s
 # Orders of magnitude, midway between torch and randviz on the hardware in docs/performance.md.
 _SECONDS_PER_ELEMENT = {"sampler": 4e-9, "reduction": 1e-9}  # on one CPU thread
 _GPU_BYTES_PER_S = 1.5e12
-_CHECK_S = 1.5
+_CHECK_S, _CHECK_SAMPLES = 1.5, {False: 2**26, True: 2**30}  # by whether it is on a GPU
 _POOL_BYTES = 2**28
 
 
@@ -30,5 +30,7 @@ def estimate(job: Job) -> Cost:
         call_s = moved / _GPU_BYTES_PER_S if case.on_gpu else on_cpu_s
         seconds += max(budget_s(plan, case), FEWEST_SAMPLES * call_s) + 2 * call_s
         largest = max(largest, moved * (2 if case.layout == "strided" else 1))
-    seconds += plan.fit * _CHECK_S * len({(case.series, case.impl) for case in plan.cases})
+    for case in {(case.series, case.impl): case for case in plan.cases if plan.fit}.values():
+        usual = _CHECK_SAMPLES[case.on_gpu]
+        seconds += _CHECK_S * (plan.samples or usual) / usual
     return Cost(seconds, largest + _POOL_BYTES)
