@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 40_000
+PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

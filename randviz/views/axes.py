@@ -67,7 +67,7 @@ def rule(axis: str, at: float, text: str = "", dash: str = "dash", under: bool =
         "textposition": "end" if axis == "x" else "start",
         "xanchor": "center" if axis == "x" else "left",
         "yanchor": "top" if under else "bottom",
-        "padding": 1,
+        "padding": 3,
     }
     return {
         "type": "line",

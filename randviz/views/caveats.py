@@ -12,6 +12,7 @@ from randviz.views.blocks import Statement
 from randviz.views.sheet import Reading, Sheet
 
 MOST_CAUSES = 5
+WIDE = 0.25  # an interval wider than plus or minus this, at over this share of the points, is noise
 
 # Each flag's mark in a table, and its meaning.
 FLAGS = {
@@ -37,6 +38,7 @@ def caveats(sheet: Sheet) -> list[Statement]:
         *_failures(sheet),
         *(_changes(sheet.comparison) if sheet.comparison else _streams(sheet)),
         *_slow_ranks(sheet),
+        *_noise(sheet),
         *_flags(sheet),
         *_skipped(sheet),
     ]
@@ -123,6 +125,13 @@ def _slow_ranks(sheet: Sheet) -> Iterator[Statement]:
                     f"It takes {units.times(row['relative_time'])} the time of the median rank "
                     f"({', '.join(filter(None, [row['node'], row['hardware']]))}).",
                 )
+
+
+def _noise(sheet: Sheet) -> Iterator[Statement]:
+    times = [reading.time for group in sheet.groups for reading in group.timed]
+    if (wide := sum(not time.within(WIDE) for time in times)) > WIDE * len(times):
+        detail = f"{wide:,} of {units.counted(len(times), 'interval')} exceed ±{WIDE:.0%}"
+        yield Statement("warn", "The timings are noisy", f"{detail}. Is the machine busy?")
 
 
 def _flags(sheet: Sheet) -> Iterator[Statement]:

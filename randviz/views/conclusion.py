@@ -59,8 +59,9 @@ def _speed(sheet: Sheet, impl: str, where: str, readings: list[Reading]) -> Stat
         if said[other]:
             headline += f", but {other} at {said[other]} of {points}"
     elif said[side] or said[other]:
-        side = "slower" if said["slower"] else "faster"
+        side = "faster" if said["faster"] else "slower"
         headline = f"{impl} is {side} than {baseline} at {said[side]} of {points}"
+        headline += f", and slower at {said['slower']}" * bool(said["faster"] and said["slower"])
         tone = "warn" if said["slower"] else "good"
     elif said["unclear"]:
         tone, headline = "", f"{impl} shows no clear difference from {baseline}"

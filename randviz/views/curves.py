@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from randviz.judge.intervals import Estimate
-from randviz.plan.sizes import show_shape
 from randviz.views import units
 from randviz.views.axes import Spec, log_axis, rule, size_axis
 from randviz.views.blocks import Figure
@@ -136,5 +135,5 @@ def _scaling(sheet: Sheet, group: Group) -> Iterator[Figure]:
         "xaxis": {"type": "log", "tickvals": counts, "title": {"text": "threads"}},
         "yaxis": log_axis([*ideal, *_values(lines, gain)], "{:g}×".format),
     }
-    unit = f"at {show_shape(readings[0].case.shape)}, dashed is ideal"
+    unit = f"at {units.size(readings[0].case.shape)}, dashed is ideal"
     yield Figure("Thread scaling", unit, {"data": data, "layout": layout})

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from randviz.judge.intervals import Estimate
-from randviz.plan.sizes import show_shape
 from randviz.views import units
 from randviz.views.axes import Spec, plain
 from randviz.views.colours import MUTED, translucent
@@ -107,7 +106,7 @@ def bars(line: Line, measure: Measure) -> list[Spec]:
         **_shared(line, readings, values, words),
         "type": "bar",
         "offsetgroup": plain(line.name),
-        "x": list(map(_category, readings)),
+        "x": [units.size(reading.case.shape) for reading in readings],
         "marker": {"color": line.colour, "pattern": {"shape": hatch, "solidity": 0.4}},
         "error_y": {
             "array": [_end(v.high, v) - v.value for v in values],
@@ -118,11 +117,8 @@ def bars(line: Line, measure: Measure) -> list[Spec]:
         },
     }
     # With nothing to show, it still holds its place, so that bars line up across the panels.
-    return [trace if values else trace | {"x": [_category(line.readings[0])], "y": [None]}]
-
-
-def _category(reading: Reading) -> str:
-    return show_shape(reading.case.shape).replace("x", "×")
+    blank = {"x": [units.size(line.readings[0].case.shape)], "y": [None]}
+    return [trace if values else trace | blank]
 
 
 def _measured(line: Line, measure: Measure) -> tuple[list[Reading], list[Estimate], list[str]]:
@@ -136,7 +132,7 @@ def _shared(line: Line, readings: list[Reading], values: list[Estimate], words: 
         "name": plain(line.name),
         "y": [_end(value.value, value) for value in values],
         "hovertext": [
-            plain(f"{show_shape(reading.case.shape)}: {text}")
+            plain(f"{units.size(reading.case.shape)}: {text}")
             for reading, text in zip(readings, words, strict=True)
         ],
         "hoverinfo": "name+text",

@@ -1,6 +1,5 @@
 """The table of one group: a row for each point, with its time, bandwidth and speedup."""
 
-from randviz.plan.sizes import show_shape
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
 from randviz.views.caveats import FLAGS, cause_of, flags_of
@@ -30,7 +29,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
         [
             Cell(str(reading.point.rank) * (len(sheet.record.machines) > 1)),
             Cell(str(reading.case.threads) * (len(group.threads) > 1)),
-            Cell(show_shape(reading.case.shape)),
+            Cell(units.size(reading.case.shape)),
             Cell(reading.case.impl, colour=sheet.colours.get(reading.case.impl, "")),
             *_times(sheet, reading),
             *_speedup(reading),

@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 from randviz.judge.intervals import Estimate, median_estimate
 from randviz.plan.case import Case
 from randviz.plan.plan import Metric
-from randviz.plan.sizes import Shape, show_shape
+from randviz.plan.sizes import Shape
 from randviz.results import frames
 from randviz.results.comparison import Comparison
 from randviz.results.record import Check, Point
 from randviz.results.run import Run
+from randviz.views import units
 from randviz.views.colours import colours_of
-from randviz.views.units import counted
 
 Result: TypeAlias = Run | Comparison
 
@@ -102,8 +102,8 @@ class Sheet:
         if not sized:
             return series or f"{case.op} {case.dtype}"
         several = not case.on_gpu and any(len(group.threads) > 1 for group in self.groups)
-        threads = f" on {counted(case.threads, 'thread')}" * several
-        return f"{series}{', ' * bool(series)}size {show_shape(case.shape)}{threads}"
+        threads = f" on {units.counted(case.threads, 'thread')}" * several
+        return f"{series}{', ' * bool(series)}size {units.size(case.shape)}{threads}"
 
     def _groups(self) -> Iterator[Group]:
         groups: dict[object, Group] = {}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from randviz.catalogue.studies import STUDIES
-from randviz.plan.sizes import show_shape
 from randviz.views import units
 from randviz.views.blocks import Cell, Column, Table
 from randviz.views.sheet import Reading, Sheet
@@ -52,7 +51,7 @@ def study_table(sheet: Sheet) -> Table | None:
 
 def _label(reading: Reading, axis: str) -> str:
     if axis == "size":
-        return show_shape(reading.case.shape)
+        return units.size(reading.case.shape)
     if axis == "threads" and reading.case.on_gpu:
         return units.NOTHING
     return str(getattr(reading.timing, axis)) or "scalar"

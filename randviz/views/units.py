@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from randviz.judge.intervals import Estimate
+from randviz.plan.sizes import Shape, show_shape
 
 NOTHING = "–"
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
@@ -24,6 +25,12 @@ def seconds(value: float) -> str:
     rounded = float(f"{value:.3g}")
     scale, unit = next((pair for pair in _TIME_UNITS if rounded >= pair[0]), _TIME_UNITS[-1])
     return f"{number(value / scale)} {unit}"
+
+
+def size(shape: Shape) -> str:
+    """2^20, 8,000,000 or 200×300."""
+    text = show_shape(shape)
+    return f"{shape[0]:,}" if text.isdigit() else text.replace("x", "×")
 
 
 def memory(count: float) -> str:

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from randviz.catalogue.dtypes import find_dtype
-from randviz.catalogue.operations import find_operation
-from randviz.catalogue.studies import find_study
-from randviz.errors import InputError
+from randviz.plan.build import make_job
 from randviz.plan.labels import read_impls
-from randviz.plan.selection import listed
-from randviz.plan.sizes import read_sizes, show_shape
+from randviz.plan.selection import Selection
+from randviz.plan.sizes import show_shape
 from randviz.widgets.board import Dashboard
 
 
@@ -26,17 +23,14 @@ def dashboard(
         impls: Your own implementations, as `sweep` takes them. They start selected.
         ops, study, dtypes, sizes: What else starts selected, as `sweep` takes them.
     """
-    if study and ops:
-        raise InputError(f"study {study} has its own operations; give one or the other")
-    board = Dashboard({} if impls is None else read_impls(impls))
+    own = {} if impls is None else read_impls(impls)
+    plan = make_job(Selection(ops, study, dtypes, sizes)).plan
+    board = Dashboard(own)
     form = board.form
-    if study:
-        form.study.value = find_study(study).name
-    if ops:
-        form.ops.value = [find_operation(name).name for name in listed(ops)]
-    if dtypes:
-        form.dtypes.value = [find_dtype(name).name for name in listed(dtypes)]
-    if sizes:
-        shapes = ", ".join(map(show_shape, read_sizes(sizes)))
-        form.sizes.text.value = sizes if isinstance(sizes, str) else shapes
+    form.study.value = plan.study or ""
+    form.ops.value = list(dict.fromkeys(case.op for case in plan.cases))
+    form.dtypes.value = list(dict.fromkeys(case.dtype for case in plan.cases))
+    if sizes is not None:
+        shapes = dict.fromkeys(show_shape(case.shape) for case in plan.cases)
+        form.sizes.text.value = sizes if isinstance(sizes, str) else ", ".join(shapes)
     return board

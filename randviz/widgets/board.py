@@ -103,12 +103,14 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
             self.shelf.list_files()
 
     def trace(self) -> None:
+        job, index = self._job, len(self.runs) - 1
+
         def work() -> None:
-            assert self._job
-            self.runs[-1] = self.tracer.trace(self.runs[-1], self._job)
+            assert job
+            self.runs[index] = self.tracer.trace(self.runs[index], job)
             self._redraw()
 
-        if self._job and self._busy.acquire(blocking=False):
+        if job and self._busy.acquire(blocking=False):
             self._work(work, self.tracer.message)
 
     def close(self) -> None:
@@ -127,8 +129,8 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
             self._next = job
         self._enable()
 
-    def _enable(self) -> None:
-        busy, sweeping = self._busy.locked(), self._session is not None
+    def _enable(self, finishing: bool = False) -> None:
+        busy, sweeping = self._busy.locked() and not finishing, self._session is not None
         self.go.disabled = busy or not self._next
         self.stop.disabled = not sweeping
         self.tracer.button.disabled = busy or not self._job
@@ -141,9 +143,8 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         def guarded() -> None:
             with message.catching():
                 work()
-            self._session = None
+            self._enable(finishing=True)
             self._busy.release()
-            self._enable()
             self.warm()
 
         self._enable()
@@ -151,15 +152,15 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
 
     def _sweep(self, session: Session) -> None:
         started = time.monotonic()
-        self._step(session)
         try:
+            self._step(session)
             run = Watcher(session, self._step, self._draw_running).execute()
+            outcome = "Finished in" if run.complete else "Cancelled after"
+            self.status.say(f"{outcome} {time.monotonic() - started:.1f} s")
         finally:
-            self._session = None
-        outcome = "Finished in" if run.complete else "Cancelled after"
-        self.status.say(f"{outcome} {time.monotonic() - started:.1f} s")
-        if run.record.points:
-            self.present(run, session.job)
+            self._session, run = None, session.snapshot()
+            if run.record.points:
+                self.present(run, session.job)
 
     def _step(self, session: Session) -> None:
         with self.progress.hold_sync():

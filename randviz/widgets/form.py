@@ -75,21 +75,21 @@ class Form:
         study = self.study.value or None
 
         def choice(chips: Chips, always: bool = False) -> list[str] | None:
-            if chips.value == self._preset[chips] and (study or not always):
+            preset = self._preset[chips]
+            if set(chips.value) == set(preset) and not always:
                 return None
             if not chips.chosen:
                 raise InputError(f"nothing is chosen under {chips.label}")
-            return chips.chosen
+            # In the preset's order, whatever the order of the clicks: the first is the baseline.
+            return sorted(chips.chosen, key=[*preset, *chips.options].index)
 
         impls = choice(self.impls.chips, always=bool(self._own))
-        if study and self._own:
-            impls = self.impls.chips.chosen
         return Selection(
-            ops=choice(self.ops, always=True),
+            ops=choice(self.ops, always=not study),
             study=study,
-            dtypes=choice(self.dtypes, always=True),
+            dtypes=choice(self.dtypes, always=not study),
             sizes=self.sizes.text.value.strip() or None,
-            device=choice(self.devices, always=True),
+            device=choice(self.devices, always=not study),
             threads=None if self.threads.reasons else choice(self.threads),
             params=None if study else self.params.values,
             layouts=choice(self.layouts),

@@ -33,7 +33,7 @@ class Chips(anywidget.AnyWidget):  # type: ignore[misc]
     @property
     def chosen(self) -> list[str]:
         """A greyed option counts again once it is valid again."""
-        return [name for name in self.value if name in self.options and name not in self.reasons]
+        return [name for name in self.options if name in self.value and name not in self.reasons]
 
 
 class Canvas(anywidget.AnyWidget):  # type: ignore[misc]

@@ -12,7 +12,9 @@ import webbrowser
 from pathlib import Path
 from typing import Any
 
+import tornado.httpserver
 import tornado.ioloop
+import tornado.netutil
 import tornado.web
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
@@ -70,6 +72,8 @@ class Server(Voila):  # type: ignore[misc]
         self.template_paths.insert(0, str(_PAGE))
 
     def init_settings(self) -> dict[str, Any]:
+        # Sockets in a private folder, not ports. The name is short because their paths must be.
+        self.config.KernelManager.update(transport="ipc", ip=str(Path(self.connection_dir, "k")))
         settings: dict[str, Any] = super().init_settings()
         self.kernel_spec_manager.kernel_dirs = []  # leaves only this interpreter's own kernel
         self.kernel_manager.root_dir = str(Path.cwd())
@@ -100,10 +104,12 @@ class Server(Voila):  # type: ignore[misc]
         """The port that was asked for; by default the usual one, or any if that is taken."""
         for port in [self.port] if self.exact_port else [self.port, 0]:
             try:
-                [listener] = self.app.listen(port, HOST)._sockets.values()
-                return int(listener.getsockname()[1])
+                [listener] = tornado.netutil.bind_sockets(port, HOST)
             except OSError as error:
                 reason = error.strerror
+            else:
+                tornado.httpserver.HTTPServer(self.app).add_socket(listener)
+                return int(listener.getsockname()[1])
         Path(self.connection_dir).rmdir()
         raise InputError(f"cannot listen on port {self.port}: {reason}; choose another --port")
 
@@ -125,7 +131,6 @@ def serve(port: int | None, browser: bool, impls: list[str] | None) -> None:
         allow_theme_override="NO",
         show_tracebacks=True,
     )
-    config.KernelManager.transport = "ipc"  # sockets in a private folder, not ports
     config.NotebookNotary.db_file = ":memory:"
     OneKernel.impls = impls
     server = Server(

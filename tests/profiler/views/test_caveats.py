@@ -66,3 +66,8 @@ def test_a_comparison_names_all_that_changed():
     assert "mine normal" in found["The stream for a fixed seed has changed"]
     assert "boom" in found["1 point timed before, and not after"]
     assert found["The set-up differs"] == "torch: 2.11.0 before, 2.12.0 after."
+
+
+def test_wide_intervals_are_called_noise():
+    run = with_last_point(made_up(sizes=8), latency_samples_s=(1.0, 2.0) * 6)
+    assert said(run)["The timings are noisy"].startswith("1 of 2 intervals")

@@ -15,6 +15,10 @@ def headlines(result):
     [
         (2, ("good", "mine is 2.00× faster than torch")),
         (0.25, ("bad", "mine is 4.00× slower than torch")),
+        (
+            lambda size: 8 if size == 1024 else 0.9,
+            ("warn", "mine is faster than torch at 1 of 4 points, and slower at 3"),
+        ),
         (1, ("", "mine is as fast as torch")),
         (
             lambda size: 0.5 if size == 1024 else 4,

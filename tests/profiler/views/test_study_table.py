@@ -12,7 +12,7 @@ def test_variance_has_a_column_for_each_way_and_a_row_for_each_size():
     columns, rows = shaped("variance", threads=1)
     assert columns[:3] == ["Device", "Threads", "Size"]
     assert {"var torch", "var dim=0 torch", "std two-pass", "sum dim=0 torch"} < set(columns)
-    assert [row[2].text for row in rows] == [str(8 * 10**power) for power in range(7)]
+    assert [row[2].text for row in rows] == [f"{8 * 10**power:,}" for power in range(7)]
 
 
 def test_the_fastest_is_marked():

@@ -98,3 +98,8 @@ def test_tracing_without_nsys_gives_the_remedy(board, monkeypatch):
     board.trace()
     assert board.wait().trace is None
     assert "RANDVIZ_NSYS" in board.tracer.message.text
+
+
+def test_a_bad_argument_is_refused_as_sweep_refuses_it():
+    with pytest.raises(randviz.InputError, match="normal has no dtype int8"):
+        randviz.dashboard(ops="normal", dtypes="int8")

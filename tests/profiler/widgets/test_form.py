@@ -94,3 +94,9 @@ def test_a_file_can_be_added(form, tmp_path, monkeypatch):
     (tmp_path / "k.py").touch()
     form.impls.add()
     assert list(plan_of(form).implementations) == ["torch", "randviz", "torch'"]
+
+
+def test_the_order_of_clicks_does_not_change_the_baseline(form):
+    form.devices.value = ["cpu"]
+    form.impls.chips.value = ["numpy", "randviz", "torch"]
+    assert plan_of(form).baseline == "torch"

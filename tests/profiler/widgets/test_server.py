@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 import randviz
 from randviz.tracing.tools import find_tool
-from tests.browser import dashboard_server, press
+from tests.browser import dashboard_server, press, server
 
 KERNELS = """
 import time
@@ -51,6 +51,19 @@ def board(page, served):
     return page
 
 
+def until(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def choose(page, sizes, fit):
     page.get_by_label("Check the output").set_checked(fit)
     page.locator(".rv-sizes input[type=text]").fill(sizes)
@@ -71,7 +84,7 @@ def download(page, kind):
 
 def test_a_request_without_the_token_is_refused(page, served):
     root = served[1].partition("?")[0]
-    for url in (root, f"{root}?token=wrong"):
+    for url in (root, f"{root}?token=wrong", f"{root}api/kernels/a-b-c-d-e/channels"):
         assert page.request.get(url).status == 403
     assert page.request.get(served[1], headers={"Host": "elsewhere.invalid"}).status == 403
 
@@ -152,18 +165,26 @@ def test_a_clicked_point_is_traced(board, folder):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_closing_the_server_ends_its_kernel_and_workers(tmp_path, ending):
-    with dashboard_server(cwd=tmp_path) as (process, _):
-        while len(family := process.children(recursive=True)) < 2:
-            time.sleep(0.05)
+def test_closing_the_server_ends_its_kernel_and_workers(page, tmp_path, ending):
+    with dashboard_server(cwd=tmp_path) as (process, url):
+        page.goto(url)
+        expect(page.locator(".rv-empty .point").first).to_be_attached()
+        until(lambda: len(process.children(recursive=True)) >= 2)
+        family = process.children(recursive=True)
+        page.goto("about:blank")
         process.send_signal(ending)
         assert process.wait(30) == (0 if ending == signal.SIGINT else -ending)
-    left = family
-    for _ in range(300):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            left = [p for p in left if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-        time.sleep(0.1 * bool(left))
-    assert left == []
+    until(lambda: not any(map(alive, family)))
+
+
+def test_the_browser_is_sent_to_the_token_through_a_file(tmp_path):
+    seen, program = tmp_path / "seen.html", tmp_path / "browser"
+    program.write_text('#!/bin/sh\ncp "${1#file://}" copy && mv copy seen.html\n')
+    program.chmod(0o700)
+    command = ("randviz", "dashboard", "--port", "0")
+    with server(*command, cwd=tmp_path, BROWSER=str(program)) as (_, url):
+        until(seen.exists)
+    assert url in seen.read_text()
 
 
 def test_a_port_in_use_is_a_one_line_error():

@@ -1,0 +1,37 @@
+"""Retakes the pictures in assets/: `python -m benchmarks.interface_screenshots RUN.json`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import randviz
+from benchmarks.interface import says, until_idle
+from tests.browser import chromium, dashboard_server, press
+
+ASSETS = Path(__file__).parents[1] / "assets"
+SETTLE_MS = 4000
+
+
+def main(run_file):
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 1060}, device_scale_factor=1.5)
+        with dashboard_server(cwd=Path(folder)) as (server, url):
+            page.goto(url)
+            says(page, "points")
+            until_idle(server)
+            press(page, "Run")
+            says(page, "Finished in")
+            page.mouse.move(0, 0)
+            page.wait_for_timeout(SETTLE_MS)
+            page.screenshot(path=ASSETS / "dashboard.png")
+        page.set_viewport_size({"width": 1240, "height": 1400})
+        page.goto(randviz.load(run_file).report(Path(folder, "report.html")).as_uri())
+        page.wait_for_timeout(SETTLE_MS)
+        end = page.locator(".rv-points").first.bounding_box()["y"]
+        page.screenshot(
+            path=ASSETS / "report.png", clip={"x": 0, "y": 0, "width": 1240, "height": end}
+        )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
