@@ -27,12 +27,12 @@ PALETTE = (
 
 def colours_of(labels: Iterable[str]) -> dict[str, str]:
     """A label's colour follows from its text, and gives way only to keep two labels apart."""
-    colours: dict[str, str] = {}
-    for label in sorted(dict.fromkeys(labels), key=lambda label: label not in _BUILT_IN):
+    colours = dict.fromkeys(labels, "")
+    for index, label in enumerate(sorted(colours, key=lambda label: label not in _BUILT_IN)):
         hashed = _FOR_USERS[zlib.crc32(label.encode()) % len(_FOR_USERS)]
         wishes = (_BUILT_IN.get(label, hashed), *PALETTE[2:], *PALETTE[:2])
         free = (colour for colour in wishes if colour not in colours.values())
-        colours[label] = next(free, PALETTE[len(colours) % len(PALETTE)])
+        colours[label] = next(free, PALETTE[index % len(PALETTE)])
     return colours
 
 

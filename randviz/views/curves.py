@@ -16,7 +16,8 @@ FAR_BELOW = 5  # curves this many times under the ceiling get a logarithmic axis
 
 
 def figures(sheet: Sheet, group: Group) -> Iterator[Figure]:
-    lines = list(lines_of(sheet, group))
+    order = list(sheet.colours)
+    lines = sorted(lines_of(sheet, group), key=lambda line: order.index(line.readings[0].case.impl))
     if not lines:
         return
     time = _panel(group, lines, _time)

@@ -50,14 +50,13 @@ def lines_of(sheet: Sheet, group: Group) -> Iterator[Line]:
                 words = [impl, run]
                 words += [units.counted(threads, "thread")] * (len(counts | group.threads) > 1)
                 words += [f"rank {rank}"] * (len(sheet.record.machines) > 1)
-                name, colour = ", ".join(filter(None, words)), sheet.colours.get(impl, MUTED)
+                name, colour = ", ".join(filter(None, words)), sheet.colours[impl]
                 yield Line(name, colour, points, overlay, threads < max(counts))
 
 
 def legend(sheet: Sheet, group: Group) -> list[Key]:
     drawn = {r.case.impl for readings in (group.timed, *group.overlays.values()) for r in readings}
-    labels = dict.fromkeys([*sheet.plan.implementations, *sheet.colours])
-    keys = [Key(label, sheet.colours[label]) for label in labels if label in drawn]
+    keys = [Key(label, colour) for label, colour in sheet.colours.items() if label in drawn]
     if len(group.threads) > 1 and not as_bars(group):
         keys.append(Key(units.counted(max(group.threads), "thread"), MUTED))
         keys.append(Key(units.counted(min(group.threads), "thread"), MUTED, "dashed"))

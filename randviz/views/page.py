@@ -8,7 +8,6 @@ from randviz.results.traces import Trace
 from randviz.views import units
 from randviz.views.blocks import Cell
 from randviz.views.caveats import cause_of, caveats
-from randviz.views.colours import MUTED
 from randviz.views.conclusion import conclusion
 from randviz.views.curves import figures
 from randviz.views.facts import commands, facts, setting
@@ -84,8 +83,7 @@ def _group(sheet: Sheet, group: Group, is_open: bool, table_open: bool) -> Marku
         badges.append(Cell("checks pass", "good"))
     if failed := len(group.readings) - len(group.timed):
         badges.append(Cell(units.counted(failed, "failed point"), "bad"))
-    order = list(sheet.colours if sheet.comparison else sheet.plan.implementations)
-    checks = sorted(group.checks, key=lambda c: c.case.impl in order and order.index(c.case.impl))
+    checks = sorted(group.checks, key=lambda check: list(sheet.colours).index(check.case.impl))
     return render(
         "group",
         group.title,
@@ -101,7 +99,7 @@ def _group(sheet: Sheet, group: Group, is_open: bool, table_open: bool) -> Marku
 
 def _check(sheet: Sheet, check: Check) -> Markup:
     title = check.case.impl + f", rank {check.rank}" * (len(sheet.record.machines) > 1)
-    colour = sheet.colours.get(check.case.impl, MUTED)
+    colour = sheet.colours[check.case.impl]
     if check.fit is None:
         return render("unchecked_card", title, colour, cause_of(check))
     return fit_card(check.fit, colour, title)

@@ -30,7 +30,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
             Cell(str(reading.point.rank) * (len(sheet.record.machines) > 1)),
             Cell(str(reading.case.threads) * (len(group.threads) > 1)),
             Cell(units.size(reading.case.shape)),
-            Cell(reading.case.impl, colour=sheet.colours.get(reading.case.impl, "")),
+            Cell(reading.case.impl, colour=sheet.colours[reading.case.impl]),
             *_times(sheet, reading),
             *_speedup(reading),
         ]

@@ -73,7 +73,9 @@ class Sheet:
             speedups = result.speedups()
         self.record, self.plan = self.run.record, self.run.plan
         runs = [self.run, *self.overlays.values()]
-        self.colours = colours_of(label for run in runs for label in run.plan.implementations)
+        labels = [label for run in runs for label in run.plan.implementations]
+        outcomes = [o for run in runs for o in (*run.record.points, *run.checks)]
+        self.colours = colours_of([*labels, *(outcome.case.impl for outcome in outcomes)])
         keys = len(frames.POINT_KEYS)
         against = {row[:keys]: row for row in speedups.itertuples(index=False)}
         self.readings = _readings(self.run, self.metric, against)

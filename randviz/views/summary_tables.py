@@ -91,7 +91,7 @@ def fits_table(sheet: Sheet) -> Table | None:
         [
             Cell(sheet.place(check.case, sized=False)),
             Cell(str(check.rank) * (len(sheet.record.machines) > 1)),
-            Cell(check.case.impl, colour=sheet.colours.get(check.case.impl, "")),
+            Cell(check.case.impl),
             verdict_cell(check),
             Cell(_why(check, brief=len(checks) > FEW_CHECKS)),
         ]

@@ -35,7 +35,7 @@ def size(shape: Shape) -> str:
 
 def memory(count: float) -> str:
     scale, unit = next((pair for pair in _BYTE_UNITS if count >= pair[0]), _BYTE_UNITS[-1])
-    return f"{count / scale:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{count / scale:,.{int(count < 100 * scale)}f}".removesuffix(".0") + f" {unit}"
 
 
 def percent(fraction: float) -> str:

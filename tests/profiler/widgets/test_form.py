@@ -100,3 +100,15 @@ def test_the_order_of_clicks_does_not_change_the_baseline(form):
     form.devices.value = ["cpu"]
     form.impls.chips.value = ["numpy", "randviz", "torch"]
     assert plan_of(form).baseline == "torch"
+
+
+def test_with_a_gpu_the_defaults_follow_the_device(monkeypatch):
+    monkeypatch.setattr("randviz.plan.devices.gpu_count", lambda: 2)
+    form = Form({})
+    assert form.devices.options == ["cpu", "cuda", "cuda:1"]
+    assert plan_of(form).cases == make_job(Selection(device="cuda")).plan.cases
+    assert form.threads.reasons["1"] == "threads apply to the CPU only"
+    form.devices.value = ["cpu"]
+    assert plan_of(form).cases == make_job(Selection(device="cpu")).plan.cases
+    form.study.value = "variance"
+    assert plan_of(form) == make_job(Selection(study="variance")).plan
