@@ -43,7 +43,6 @@ def least_positive(dtype: torch.dtype) -> float:
     return info.tiny * info.eps if dtype == torch.float16 else info.tiny
 
 
-@cache
 def whole_numbers(dtype: torch.dtype) -> tuple[int, int]:
     """The ends of the range in which the dtype holds every integer."""
     if dtype == torch.bool:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 
 from . import dtypes
 from .laws import require
-from .samplers import random_, uniform_
+from .sampling import fill
 
 
 def make_tensor(
@@ -30,28 +31,36 @@ def make_tensor(
     [-9, 9) for floats and for both parts of complex numbers.
     """
     continuous = dtype.is_floating_point or dtype.is_complex
-    if continuous:
-        most = dtypes.largest(dtype.to_real())
-        least, default_high = -most, 9
-    else:
-        least, most = dtypes.whole_numbers(dtype)
-        most, default_high = most + 1, 10
-    low, high = -9 if low is None else low, default_high if high is None else high
-    require(low < most, "low", low, f"below {most} for {dtype}")
-    require(high > max(low, least), "high", high, f"above low ({max(low, least)})")
-    low, high = max(low, least), min(high, most)
+    bounds = (_bounds if torch.compiler.is_compiling() else _known_bounds)(dtype, low, high)
     if noncontiguous and memory_format is not None:
         raise ValueError("noncontiguous and memory_format were both given; pass one of them")
 
-    size: Sequence[int] = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape  # type: ignore[assignment]
+    size: Sequence[int] = (
+        shape[0] if len(shape) == 1 and isinstance(shape[0], (tuple, list)) else shape
+    )  # type: ignore[assignment]
     if noncontiguous and math.prod(size) > 1:
         x = torch.empty(*size[:-1], 2 * size[-1], dtype=dtype, device=device)[..., ::2]
     else:
         x = torch.empty(size, dtype=dtype, device=device, memory_format=memory_format)
-    if continuous:
-        uniform_(x, low, high, generator=generator, seed=seed)
-    else:
-        random_(x, math.ceil(low), math.ceil(high), generator=generator, seed=seed)
+    fill("uniform" if continuous else "randint", x, bounds, generator, seed)
     if exclude_zero:
         x.masked_fill_(x == 0, torch.finfo(dtype).tiny if continuous else 1)
     return x.requires_grad_() if requires_grad else x
+
+
+def _bounds(dtype: torch.dtype, low: float | None, high: float | None) -> tuple[float, float]:
+    continuous = dtype.is_floating_point or dtype.is_complex
+    if continuous:
+        most = torch.finfo(dtype).max
+        least, default_high = -most, 9
+    else:
+        least, most = dtypes.whole_numbers(dtype)
+        most, default_high = most + 1, 10
+    low, high = max(-9 if low is None else low, least), default_high if high is None else high
+    require(low < most, "low", low, f"below {most} for {dtype}")
+    require(high > low, "high", high, f"above low ({low})")
+    high = min(high, most)
+    return (low, high) if continuous else (math.ceil(low), math.ceil(high))
+
+
+_known_bounds = lru_cache(_bounds)

@@ -32,8 +32,3 @@ def require_no_grad(name: str, x: Tensor) -> None:
             f"{name} requires grad, and sampling has no gradient; "
             f"use torch.no_grad() or {name}.detach()"
         )
-
-
-def require_writable(name: str, x: Tensor) -> None:
-    if x.is_inference() and not torch.is_inference_mode_enabled():
-        raise RuntimeError(f"{name} is an inference tensor; fill it inside torch.inference_mode()")

@@ -4,6 +4,7 @@ A parameter is a number or, where a tensor is allowed, that tensor's dtype. Comp
 are filled through their real view, so their recipes have a real dtype.
 """
 
+import inspect
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,6 +23,7 @@ class Law(NamedTuple):
     declaration: Declaration
     dtypes: tuple[torch.dtype, ...]
     takes_tensors: bool
+    parameters: tuple[str, ...]
 
 
 LAWS: dict[str, Law] = {}
@@ -37,7 +39,8 @@ _WORD = {16: torch.uint32, 32: torch.uint32, 64: torch.uint64}
 
 def law(*allowed: torch.dtype, takes_tensors: bool = False) -> Callable[[Declaration], Declaration]:
     def register(declaration: Declaration) -> Declaration:
-        LAWS[declaration.__name__] = Law(declaration, allowed, takes_tensors)
+        parameters = tuple(inspect.signature(declaration).parameters)[1:]
+        LAWS[declaration.__name__] = Law(declaration, allowed, takes_tensors, parameters)
         return declaration
 
     return register

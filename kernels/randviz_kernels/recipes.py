@@ -2,9 +2,9 @@
 
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 
@@ -45,8 +45,6 @@ class Kernel:
     dtype: torch.dtype
     width: int
     parameters: tuple[Parameter, ...]
-    # What the targets have compiled from it.
-    compiled: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @property
     def name(self) -> str:

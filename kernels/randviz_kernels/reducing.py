@@ -9,6 +9,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from . import guards, layout, targets
 from .dtypes import COMPLEX, FLOATS, require_dtype
@@ -16,6 +18,10 @@ from .layout import Axis
 
 # How many kept and how many reduced axes a kernel can index: enough for any dense 6-D tensor.
 AXES = 3
+MOST_PLANS = 1024
+
+Plan = Callable[[Tensor], list[Tensor]]
+_known: dict[tuple[Any, ...], Plan | None] = {}
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,22 @@ class Problem:
 def reduce(
     op: str, x: Tensor, dim: int | Sequence[int] | None, correction: float, keepdim: bool
 ) -> list[Tensor]:
+    call = None
+    # Small calls are all overhead, so one that has been checked before goes straight to its plan.
+    if (
+        not is_compiling()
+        and type(x) is Tensor
+        and forward_ad._current_level < 0
+        and not x.requires_grad
+    ):
+        try:
+            call = op, x.device, x.dtype, x.shape, x.stride(), x.is_neg(), dim, correction, keepdim
+            plan = _known.get(call) if x.data_ptr() else None
+        except (TypeError, RuntimeError):  # unhashable, or without memory
+            call = plan = None
+        if plan:
+            return plan(x)
+
     guards.require_tensor("x", x)
     require_dtype(op, x.dtype, FLOATS + COMPLEX)
     if type(correction) is not int and not (
@@ -59,14 +81,27 @@ def reduce(
         correction = _correction(correction)
     dims = _dims(dim, x.dim())
     if (
-        torch.compiler.is_compiling()
+        is_compiling()
         or (x.requires_grad and torch.is_grad_enabled())
         or type(x) not in guards.PLAIN
         or x.is_meta
     ):
         results: list[Tensor] = torch.ops.randviz.reduce(x, op, dims, correction, keepdim)
         return results
-    return _run(x, op, dims, correction, keepdim)
+    results = _run(x, op, dims, correction, keepdim)
+    if (
+        call
+        and x.numel()
+        and not (x.is_complex() or x.is_neg())
+        and type(correction) is int
+        and type(dim) is not Tensor
+    ):
+        if len(_known) >= MOST_PLANS:
+            _known.clear()
+        _known[call] = _plan(
+            op, x.is_cuda, x.dtype, x.dtype, x.shape, x.stride(), dims, correction, keepdim
+        )
+    return results
 
 
 def _correction(value: Any) -> float:
@@ -128,13 +163,10 @@ def _launch(
         order = [*(d for d in range(x.dim()) if d not in dims), *dims]
         x = x.permute(order).contiguous().movedim(list(range(x.dim())), order)
         return _launch(x, op, dims, correction, keepdim, dtype)
-    shape, launch = plan
-    results = [x.new_empty(shape, dtype=dtype) for _ in range(1 + op.endswith("_mean"))]
-    launch(x, results[0].data_ptr(), results[-1].data_ptr())
-    return results
+    return plan(x)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=MOST_PLANS)
 def _plan(
     op: str,
     cuda: bool,
@@ -145,8 +177,8 @@ def _plan(
     dims: Sequence[int],
     correction: float,
     keepdim: bool,
-) -> tuple[list[int], Callable[[Tensor, int, int], None]] | None:
-    """The result's shape and the target's launcher, or None if there are too many axes."""
+) -> Plan | None:
+    """A function that reduces such a tensor, or None if there are too many axes."""
     kept, reduced, step = [], [], 1
     for d in reversed(range(len(shape))):
         if shape[d] > 1 and d in dims:
@@ -165,7 +197,19 @@ def _plan(
         (*[Axis(1, (0,))] * (AXES - len(reduced)), *reduced),
         1 if op == "sum" else max(0, math.prod(axis.size for axis in reduced) - correction),
     )
-    return _shape(shape, dims, keepdim), targets.load(cuda, "reduce").launcher(problem)
+    launch, size = (
+        targets.load(cuda, "reduce").launcher(problem),
+        tuple(_shape(shape, dims, keepdim)),
+    )
+    with_mean = op.endswith("_mean")
+
+    def plan(x: Tensor) -> list[Tensor]:
+        result = torch.empty(size, dtype=result_dtype, device=x.device)
+        mean = torch.empty_like(result) if with_mean else result
+        launch(x, result.data_ptr(), mean.data_ptr())
+        return [result, mean] if with_mean else [result]
+
+    return plan
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:

@@ -21,7 +21,7 @@ def uniform_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x uniformly from [low, high); both parts, if it is complex."""
-    return fill("uniform", x, {"low": low, "high": high}, generator, seed)
+    return fill("uniform", x, (low, high), generator, seed)
 
 
 def normal_(
@@ -33,7 +33,7 @@ def normal_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x with normal values. The parts of a complex value share its variance equally."""
-    return fill("normal", x, {"mean": mean, "std": std}, generator, seed)
+    return fill("normal", x, (mean, std), generator, seed)
 
 
 def log_normal_(
@@ -45,14 +45,14 @@ def log_normal_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x with positive values whose logarithm is normal with this mean and std."""
-    return fill("log_normal", x, {"mean": mean, "std": std}, generator, seed)
+    return fill("log_normal", x, (mean, std), generator, seed)
 
 
 def exponential_(
     x: Tensor, lambd: float = 1, *, generator: Generator | None = None, seed: int | None = None
 ) -> Tensor:
     """Fill x with positive exponential values of rate lambd."""
-    return fill("exponential", x, {"lambd": lambd}, generator, seed)
+    return fill("exponential", x, (lambd,), generator, seed)
 
 
 def cauchy_(
@@ -64,14 +64,14 @@ def cauchy_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x with Cauchy values."""
-    return fill("cauchy", x, {"median": median, "sigma": sigma}, generator, seed)
+    return fill("cauchy", x, (median, sigma), generator, seed)
 
 
 def geometric_(
     x: Tensor, p: float, *, generator: Generator | None = None, seed: int | None = None
 ) -> Tensor:
     """Fill x with the number of trials up to the first success, or the dtype's greatest value."""
-    return fill("geometric", x, {"p": p}, generator, seed)
+    return fill("geometric", x, (p,), generator, seed)
 
 
 def bernoulli_(
@@ -82,7 +82,7 @@ def bernoulli_(
     seed: int | None = None,
 ) -> Tensor:
     """Set each element of x to 1 with probability p, and otherwise to 0."""
-    return fill("bernoulli", x, {"p": p}, generator, seed)
+    return fill("bernoulli", x, (p,), generator, seed)
 
 
 def random_(
@@ -105,7 +105,7 @@ def random_(
         high = bounds[0]
     elif bounds:
         low = bounds[0]
-    params = {"low": 0 if low is None else low, "high": math.inf if high is None else high}
+    params = 0 if low is None else low, math.inf if high is None else high
     return fill("randint", x, params, generator, seed)
 
 

@@ -1,6 +1,6 @@
 """From a law and a tensor to a kernel launch: the checks, the key and the layout."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
@@ -16,50 +16,67 @@ from .keys import Key
 from .laws import LAWS
 from .recipes import Domain, Recipe
 
-_NUMBERS = {float, int}
-_has_storage = torch._C._has_storage
+# Launchers for calls that have been checked before, by law, dtype, parameters and device type.
+_known: dict[tuple[Any, ...], Callable[..., None]] = {}
+MOST_KNOWN = 1024
 _increment_version = torch._C._increment_version
 
 
 def fill(
-    law: str, x: Tensor, params: dict[str, Any], generator: torch.Generator | None, seed: int | None
+    law: str,
+    x: Tensor,
+    params: tuple[Any, ...],
+    generator: torch.Generator | None,
+    seed: int | None,
 ) -> Tensor:
     """Fill x from a law."""
-    # Small calls are all overhead, so the usual case is recognised with as few calls as possible.
-    if (
-        not is_compiling()
-        and type(x) is Tensor
-        and _NUMBERS.issuperset(map(type, params.values()))
-        and ((cuda := x.is_cuda) or x.is_cpu)
-        and _has_storage(x)
-        and not (x.requires_grad or x.is_neg() or x.is_conj() or x.is_inference() or x.is_nested)
-        and forward_ad._current_level < 0
-        and x.is_contiguous()
-        and (address := x.data_ptr())
-    ):
-        dtype = x.dtype
-        recipe = prepare(law, dtype, *params.values())
-        count = x.numel() << dtype.is_complex
-        targets.load(cuda, "sample").dense(recipe, x, address, count, generator, seed)
-        _increment_version((x,))
-        return x
+    # Small calls are all overhead, so the usual case is recognised in as few steps as possible.
+    if not is_compiling() and type(x) is Tensor and forward_ad._current_level < 0:
+        dtype, cuda = x.dtype, x.is_cuda
+        try:
+            launch = _known.get((law, dtype, params, cuda))
+            address = (cuda or x.is_cpu) and x.is_contiguous() and x.data_ptr()
+        except (TypeError, RuntimeError):  # unhashable, or without memory: the checks below say so
+            address = 0
+        if (
+            address
+            and not (x.requires_grad or x.is_neg() or (dtype.is_complex and x.is_conj()))
+            and (launch := launch or _learn(law, dtype, params, cuda))
+        ):
+            launch(x, address, x.numel() << dtype.is_complex, generator, seed)
+            _increment_version((x,))
+            return x
 
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
-    values = {name: _parameter(law, name, value, x) for name, value in params.items()}
+    values = [
+        _parameter(law, name, value, x)
+        for name, value in zip(LAWS[law].parameters, params, strict=True)
+    ]
     if not is_compiling():
-        guards.require_writable("x", x)
         run(law, x, values, generator, seed)
-    elif generator is not None or any(type(v) is int and v >= 2**63 for v in values.values()):
+    elif generator is not None or any(type(v) is int and v >= 2**63 for v in values):
         torch.compiler.disable(run)(law, x, values, generator, seed)  # type: ignore[no-untyped-call]
     else:
         _record(law, x, values, seed)
     return x
 
 
+def _learn(
+    law: str, dtype: torch.dtype, params: tuple[Any, ...], cuda: bool
+) -> Callable[..., None] | None:
+    if not {float, int}.issuperset(map(type, params)):
+        return None
+    if len(_known) >= MOST_KNOWN:
+        _known.clear()
+    launch: Callable[..., None] = targets.load(cuda, "sample").dense(prepare(law, dtype, *params))
+    _known[law, dtype, params, cuda] = launch
+    return launch
+
+
 @lru_cache(maxsize=1024)
 def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype) -> Recipe:
-    declaration, allowed, _ = LAWS[law]
+    declaration, allowed, *_ = LAWS[law]
     require_dtype(law, dtype, allowed)
     return declaration(dtype, *params)
 
@@ -67,14 +84,15 @@ def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype) -> Recip
 def run(
     law: str,
     x: Tensor,
-    params: dict[str, Any],
+    params: Sequence[Any],
     generator: torch.Generator | None,
     seed: int | None,
     key: Key | None = None,
 ) -> None:
     """The general case: any strides, and tensors as parameters."""
-    tensors = {name: v for name, v in params.items() if isinstance(v, Tensor)}
-    kinds = (v.dtype.to_real() if name in tensors else v for name, v in params.items())
+    named = zip(LAWS[law].parameters, params, strict=True)
+    tensors = {name: v for name, v in named if isinstance(v, Tensor)}
+    kinds = (v.dtype.to_real() if isinstance(v, Tensor) else v for v in params)
     recipe = prepare(law, x.dtype, *kinds)
     if x.is_meta or not x.numel():
         return
@@ -154,36 +172,33 @@ def _require_domains(checked: Sequence[tuple[Domain, Tensor]]) -> None:
                 raise ValueError(f"{name} must be from {low} to {high} throughout, not {extreme}")
 
 
-def _record(law: str, x: Tensor, params: dict[str, Any], seed: int | None) -> None:
+def _record(law: str, x: Tensor, params: Sequence[Any], seed: int | None) -> None:
     """Put the call in torch.compile's graph. With its key as an input it is a pure function."""
-    tensors = [v if isinstance(v, Tensor) else None for v in params.values()]
-    numbers = [0 if isinstance(v, Tensor) else v for v in params.values()]
+    tensors = [v if isinstance(v, Tensor) else None for v in params]
+    numbers = [0 if isinstance(v, Tensor) else v for v in params]
     key = None
     if seed is None:
         key = torch.randint(2**63 - 1, (2,), device=x.device)
     else:
         seed = (keys.from_seed(seed, None)[0] + 2**63) % 2**64 - 2**63
-    torch.ops.randviz.fill_(x, law, " ".join(params), numbers, tensors, seed, key)
+    torch.ops.randviz.fill_(x, law, numbers, tensors, seed, key)
 
 
 torch.library.define(
     "randviz::fill_",
-    "(Tensor(a!) x, str law, str names, Scalar[] numbers, Tensor?[] tensors, int? seed, "
-    "Tensor? key) -> ()",
+    "(Tensor(a!) x, str law, Scalar[] numbers, Tensor?[] tensors, int? seed, Tensor? key) -> ()",
 )
 
 
 def _fill_op(
     x: Tensor,
     law: str,
-    names: str,
     numbers: list[float],
     tensors: list[Tensor | None],
     seed: int | None,
     key: Tensor | None,
 ) -> None:
-    arguments = zip(names.split(), numbers, tensors, strict=True)
-    params = {name: number if tensor is None else tensor for name, number, tensor in arguments}
+    params = [n if tensor is None else tensor for n, tensor in zip(numbers, tensors, strict=True)]
     run(law, x, params, None, seed, key)
 
 

@@ -12,7 +12,7 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
 import randviz_kernels as rk
-from randviz_kernels import keys, reducing, targets
+from randviz_kernels import keys, reducing, sampling, targets
 from randviz_kernels.cuda import launch, source
 from tests.kernels.formulas.test_philox import KNOWN, answer
 
@@ -28,6 +28,8 @@ def through_triton(run):
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
         mock.patch.object(keys, "capturing", lambda _: False),
+        mock.patch.object(reducing, "_known", {}),
+        mock.patch.object(sampling, "_known", {}),
     ):
         try:
             yield

@@ -131,10 +131,6 @@ def test_autograd_is_never_silently_wrong(device):
             loss.backward()
     with forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
         rk.uniform_(forward_ad.make_dual(saved, saved.clone()))
-    with torch.inference_mode():
-        frozen = rk.uniform_(saved.clone())
-    with pytest.raises(RuntimeError, match="inference"):
-        rk.uniform_(frozen)
 
 
 def test_inside_torch_compile(device):

@@ -82,7 +82,9 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
         if merge is None:
             threads.run(summarise, address, tasks)
             return
-        partials = x.new_empty(outputs * splits * jobs.PARTIAL_WORDS, dtype=torch.float64)
+        partials = torch.empty(
+            outputs * splits * jobs.PARTIAL_WORDS, dtype=torch.float64, device="cpu"
+        )
         job[jobs.PARTIALS] = partials.data_ptr()
         threads.run(summarise, address, tasks)
         job[0] = 0

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import torch
@@ -17,20 +17,22 @@ from .cache import Native, load
 from .jobs import TASK_ELEMENTS
 
 
-def dense(
-    recipe: Recipe,
-    x: Tensor,
-    address: int,
-    count: int,
-    generator: torch.Generator | None,
-    seed: int | None,
-) -> None:
-    """Fill `count` neighbouring elements, with scalar parameters."""
+def dense(recipe: Recipe) -> Callable[..., None]:
+    """A launcher that fills `count` neighbouring elements, with scalar parameters."""
     kernel, words = recipe
-    key, stream = keys.from_cpu(generator) if seed is None else keys.from_seed(seed, generator)
-    job = array("Q", (0, 0, 0, count, key, stream, address, *words))
-    native = kernel.compiled.get("cpu") or _compile(kernel)
-    threads.run(native, job.buffer_info()[0], count // TASK_ELEMENTS)
+    native = _compile(kernel)
+
+    def launch(
+        x: Tensor, address: int, count: int, generator: torch.Generator | None, seed: int | None
+    ) -> None:
+        key, stream = keys.from_cpu(generator) if seed is None else keys.from_seed(seed, generator)
+        job = array("Q", (0, 0, 0, count, key, stream, address, *words))
+        if count < TASK_ELEMENTS:
+            native.call(job.buffer_info()[0])
+        else:
+            threads.run(native, job.buffer_info()[0], count // TASK_ELEMENTS)
+
+    return launch
 
 
 def strided(
@@ -53,7 +55,7 @@ def strided(
     places = [jobs.OUT, *(jobs.OUT + 1 + i for i, p in enumerate(kernel.parameters) if p.stored)]
     for place, operand in zip(places, operands, strict=True):
         job[place] = operand.data_ptr()
-    native = kernel.compiled.get("cpu") or _compile(kernel)
+    native = _compile(kernel)
     if len(axes) > 1 or set(axes[0].strides) != {1}:
         job.extend((native.address, len(axes), len(operands), *(a.size for a in axes[::-1])))
         for i, (place, operand) in enumerate(zip(places, operands, strict=True)):
@@ -64,12 +66,10 @@ def strided(
     return not job[jobs.INVALID]
 
 
+@cache
 def _compile(kernel: Kernel) -> Native:
     identity = kernel.name, kernel.width, kernel.parameters
-    native = kernel.compiled["cpu"] = load(
-        kernel.name, "sample_loop.build", kernel, identity=identity
-    )
-    return native
+    return load(kernel.name, "sample_loop.build", kernel, identity=identity)
 
 
 @cache

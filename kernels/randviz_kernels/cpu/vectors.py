@@ -26,7 +26,7 @@ _ARITHMETIC = {
 }
 _COMPARE = "fcmp_ordered", "icmp_signed", "icmp_unsigned"
 _RELATIONS = {"lt": "<", "le": "<=", "eq": "==", "min": "<", "max": ">"}
-_INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "floor": "floor", "abs": "fabs"}
+_INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "ceil": "ceil", "abs": "fabs"}
 I32 = ir.IntType(32)
 
 
@@ -46,7 +46,14 @@ class Vectors:
         return element(dtype)(float(value) if dtype.is_floating_point else value)
 
     def shortcut(self, name: str, x: Lanes, *args: Any) -> Lanes | None:
-        return None
+        if name != "splice":
+            return None
+        spare, pattern = args
+        size = 4 * x.value.type.count
+        a, b = (self.builder.bitcast(y.value, _typed(ir.IntType(8), size)) for y in (x, spare))
+        digits = [pattern >> 4 * place & 7 for place in range(4)]
+        picks = [word + d % 4 + d // 4 * size for word in range(0, size, 4) for d in digits]
+        return Lanes(self, self.builder.bitcast(self.shuffle(a, b, picks), x.value.type), x.dtype)
 
     def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> Any:
         count = max(getattr(x.value.type, "count", 0) for x in operands)

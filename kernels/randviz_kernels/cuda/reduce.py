@@ -109,7 +109,7 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
         if splits == 1:
             summarise(not source % 16).launch(device, tiles, source, result, mean, 0, *rest)
             return
-        partials = x.new_empty(4 * outputs * splits, dtype=torch.float64)
+        partials = torch.empty(4 * outputs * splits, dtype=torch.float64, device=x.device)
         arguments = source, result, mean, partials.data_ptr(), *rest
         summarise(not source % 16).launch(device, tiles * splits, *arguments)
         merge.launch(device, -(-outputs // merged), *arguments)

@@ -1,7 +1,8 @@
 """Launching the samplers on CUDA."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -9,7 +10,8 @@ from torch import Tensor
 from .. import keys
 from ..keys import Key
 from ..layout import Axis
-from ..recipes import Recipe
+from ..recipes import Kernel, Recipe
+from .launch import Program
 from .sample_kernel import Access, Layout, block_elements, is_dense, program
 
 # Below this, indices and offsets fit in 32 bits with room for a block to run past the end.
@@ -18,25 +20,35 @@ NARROW = 2**31 - 2**16
 LONG = 2**23
 
 
-def dense(
-    recipe: Recipe,
-    x: Tensor,
-    address: int,
-    count: int,
-    generator: torch.Generator | None,
-    seed: int | None,
-) -> None:
-    """Fill `count` neighbouring elements, with scalar parameters."""
+def dense(recipe: Recipe) -> Callable[..., None]:
+    """A launcher that fills `count` neighbouring elements, with scalar parameters."""
     kernel, words = recipe
-    device = x.get_device()
-    key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
-    variant = not address % 16, count >= LONG, count > NARROW, type(key) is not tuple
-    found = kernel.compiled.get(variant)
-    if found is None:
-        layout = Layout((Access(1, variant[0]),), 1, 1, *variant[1:])
-        found = kernel.compiled[variant] = program(kernel, layout), block_elements(kernel, layout)
-    compiled, block = found
-    compiled.launch(device, -(-count // block), *_key_words(key), count, address, *words)
+
+    def launch(
+        x: Tensor, address: int, count: int, generator: torch.Generator | None, seed: int | None
+    ) -> None:
+        device = x.get_device()
+        key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
+        in_memory = type(key) is not tuple
+        compiled, block = _dense(kernel, not address % 16, count >= LONG, count > NARROW, in_memory)
+        compiled.launch(
+            device,
+            -(-count // block),
+            *(_key_words(key) if in_memory else key),
+            count,
+            address,
+            *words,
+        )
+
+    return launch
+
+
+@cache
+def _dense(
+    kernel: Kernel, aligned: bool, long: bool, wide: bool, key_in_memory: bool
+) -> tuple[Program, int]:
+    layout = Layout((Access(1, aligned),), 1, 1, long, wide, key_in_memory)
+    return program(kernel, layout), block_elements(kernel, layout)
 
 
 def strided(

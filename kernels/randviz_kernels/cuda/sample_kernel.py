@@ -86,8 +86,8 @@ def program(kernel: Kernel, layout: Layout) -> Program:
         f"if start + {block} <= count:",
         f"    whole({arguments})",
         "else:",
-        f"    for piece in range(start.to(tl.int64), count.to(tl.int64), {piece}):",
-        f"        last(piece, {', '.join(names)})",
+        f"    for done in range(0, (count - start).to(tl.int32), {piece}):",
+        f"        last(start + done, {', '.join(names)})",
     ]
     text = "".join(
         function(name, ["start", *names], _block(kernel, layout, Source(), name == "last"))

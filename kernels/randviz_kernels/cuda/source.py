@@ -30,7 +30,7 @@ _TEMPLATES = {
     "max": "tl.maximum({}, {})",
     "fma": "tl.fma({}, {}, {})",
     "sqrt": "tl.sqrt({})",
-    "floor": "tl.floor({})",
+    "ceil": "tl.ceil({})",
     "where": "tl.where({}, {}, {})",
     "convert": "{}.to({dtype})",
     "view": "{}.to({dtype}, bitcast=True)",
@@ -40,9 +40,9 @@ _TEMPLATES = {
     "halves": "tl.interleave({0}.to(tl.uint32), ({0} >> 32).to(tl.uint32))",
 }
 _REGISTERS = {2: "h", 4: "r", 8: "l"}
-# From where, and with which Chebyshev fit of -log2(1 + f) / f, a series takes over from lg2.
-_NEAR_ONE = 3 / 4, (-1.4426959, 0.72118276, -0.48605058, 0.30583653, -0.5121341)
-_NEAR_ONE_16_BIT = 15 / 16, (-1.442698, 0.7204943, -0.51671994)
+# From where, and with which Chebyshev fit of log2(1 + f) / f, a series takes over from lg2.
+_NEAR_ONE = 3 / 4, (1.4426959, -0.72118276, 0.48605058, -0.30583653, 0.5121341)
+_NEAR_ONE_16_BIT = 15 / 16, (1.442698, -0.7204943, 0.51671994)
 
 
 def triton_type(dtype: torch.dtype) -> str:
@@ -86,12 +86,14 @@ class Source:
                 return self._instruction("mul.wide.u32", x, x.like(multiplier), dtype=torch.uint64)
             case "splice", _, (spare, pattern):
                 return self._instruction("prmt.b32", x, spare, pattern)
-            case "minus_log2", 32, (dtype,):
+            case "log2_unit", 32, (dtype,):
                 # lg2 has a small absolute error, which near 1 is a large relative one.
                 start, series = _NEAR_ONE if dtype.itemsize > 2 else _NEAR_ONE_16_BIT
                 u, f = unit(x), unit_less_one(x)
-                far = -self._instruction("lg2.approx.ftz.f32", u)
-                return where(u > start, f * polynomial(f, series), far)
+                near, far = f * polynomial(f, series), self._instruction("lg2.approx.ftz.f32", u)
+                # Given a plain `where`, LLVM packs the conditions into words and unpacks them.
+                choice = "{.reg .pred p; setp.gt.f32 p, $1, $2; selp.f32 $0, $3, $4, p;}"
+                return self._assembly(choice, float32, [u, u.like(start), near, far])
             case "exp2", 32, _:
                 return self._instruction("ex2.approx.ftz.f32", x)
             case "reciprocal", 32, _:
@@ -124,10 +126,13 @@ class Source:
         operands = [f"${i}" for i in range(len(inputs) + 1)] + [
             hex(n) for n in more if isinstance(n, int)
         ]
+        return self._assembly(f"{name} {', '.join(operands)};", dtype, inputs)
+
+    def _assembly(self, ptx: str, dtype: torch.dtype, inputs: Sequence[Lanes]) -> Lanes:
         registers = ",".join(_REGISTERS[t.itemsize] for t in (dtype, *(y.dtype for y in inputs)))
-        values = ", ".join(y.value for y in inputs)
-        asm = f'"{name} {", ".join(operands)};", "={registers}", [{values}]'
-        return self.lanes(f"tl.inline_asm_elementwise({asm}, {triton_type(dtype)}, True, 1)", dtype)
+        arguments = f'"{ptx}", "={registers}", [{", ".join(y.value for y in inputs)}]'
+        call = f"tl.inline_asm_elementwise({arguments}, {triton_type(dtype)}, True, 1)"
+        return self.lanes(call, dtype)
 
     def _name(self, expression: str) -> str:
         if expression not in self._names:

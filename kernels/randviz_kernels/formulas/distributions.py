@@ -10,7 +10,7 @@ from .elementary import (
     exp2,
     float_below,
     full_turn,
-    minus_log2,
+    log2_unit,
     multiply_high,
     reciprocal,
     root,
@@ -19,7 +19,7 @@ from .elementary import (
     tangent,
     truncate,
 )
-from .lanes import Lanes, floor, fma, interleave, pairs, where
+from .lanes import Lanes, ceil, fma, interleave, pairs, where
 from .philox import Draw
 
 
@@ -65,7 +65,7 @@ def uniform_from_zero(draw: Draw, step: Lanes) -> Lanes:
 def normal(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
     """Box and Muller's transform: two neighbouring elements share a radius and an angle."""
     radius_bits, angle_bits = pairs(draw.bits)
-    radius = root(minus_log2(radius_bits, draw.dtype))
+    radius = root(-log2_unit(radius_bits, draw.dtype))
     size = interleave(radius, radius) * (std * math.sqrt(2 * math.log(2)))
     return fma(size, interleave(*full_turn(angle_bits)), mean)
 
@@ -88,7 +88,7 @@ def log_normal_extreme(draw: Draw, mean2: Lanes, std2: Lanes, least: Lanes) -> L
 
 
 def exponential(draw: Draw, scale2: Lanes, least: Lanes | None = None) -> Lanes:
-    x = minus_log2(draw.bits, draw.dtype) * scale2
+    x = log2_unit(draw.bits, draw.dtype) * -scale2
     return x if least is None else x.at_least(least)
 
 
@@ -104,7 +104,7 @@ def geometric(draw: Draw, scale2: Lanes, limit: Lanes | None = None) -> Lanes:
     x = exponential(draw, scale2)
     held = x if limit is None else x.at_most(limit)
     if draw.dtype.is_floating_point:
-        return -floor(-held)
+        return ceil(held)
     trials = held.to(torch.int64 if x.width == 64 else torch.int32) + 1
     return trials if limit is None else where(x < limit, trials, torch.iinfo(draw.dtype).max)
 

@@ -59,8 +59,8 @@ def unit_less_one(bits: Lanes) -> Lanes:
 
 
 @portable
-def minus_log2(bits: Lanes, dtype: torch.dtype) -> Lanes:
-    """-log2(unit(bits)), with a small relative error for a result of this dtype."""
+def log2_unit(bits: Lanes, dtype: torch.dtype) -> Lanes:
+    """log2(unit(bits)), with a small relative error for a result of this dtype."""
     u, shift = unit(bits), FRACTION_BITS[bits.width]
     exponent = (u.signed() - u.like(math.sqrt(0.5)).signed()) >> shift
     mantissa = (u.signed() - (exponent << shift)).view(u.dtype)
@@ -68,7 +68,7 @@ def minus_log2(bits: Lanes, dtype: torch.dtype) -> Lanes:
     if u.dtype == float64:
         f = f * reciprocal(f + 2)
     series = polynomial(f * f, ATANH) if u.dtype == float64 else polynomial(f, LOG1P)
-    return fma(f, -series, -exponent.to(int32).to(u.dtype))
+    return fma(f, series, exponent.to(int32).to(u.dtype))
 
 
 def angle(bits: Lanes) -> Lanes:

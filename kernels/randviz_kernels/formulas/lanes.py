@@ -110,8 +110,8 @@ def sqrt(x: Lanes) -> Lanes:
     return x.apply("sqrt", x.dtype, x)
 
 
-def floor(x: Lanes) -> Lanes:
-    return x.apply("floor", x.dtype, x)
+def ceil(x: Lanes) -> Lanes:
+    return x.apply("ceil", x.dtype, x)
 
 
 def where(condition: Lanes, a: Lanes, b: Lanes | float) -> Lanes:
