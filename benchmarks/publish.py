@@ -63,7 +63,7 @@ def summary(*runs: randviz.Run) -> str:
 def headline(run: randviz.Run) -> str:
     table = headline_set(run)
     table["cell"] = [
-        f"{row.speedup:.2f}× · {row.gb_per_s:,.{0 if row.gb_per_s > 99 else 1}f} · {row.of_ceiling:.0%}"
+        f"{row.speedup:.2f}× · {row.gb_per_s:.4g} · {row.of_ceiling:.0%}"
         for row in table.itertuples()
     ]
     floats = table["dtype"].isin(FLOATS)

@@ -93,7 +93,7 @@ def cost(device: str, sizes: list[int]) -> None:
         print(f"{name}: {wall_ms:.1f} ms a point, all included; spread between runs {spread:.2%}")
 
 
-def rates(name: str, impls: dict[str, Any], device: str, sizes: list[int]) -> None:
+def rates(name: str, impls: Any, device: str, sizes: list[int]) -> None:
     table = quiet_sweep("normal", impls=impls, device=device, sizes=sizes).speedups()
     shares = table.verdict.value_counts(normalize=True).round(3).to_dict()
     print(f"{name}: {len(table)} points, median {1 / table.speedup.median() - 1:+.1%}, {shares}")
@@ -143,6 +143,7 @@ def main(device: str) -> None:
     if device == "cuda":
         cost(device, [2**k for k in range(10, 29)])
         rates("identical", {"a": "torch", "b": "torch"}, device, spaced(10, 27, 200))
+        rates("identical, two processes", ["torch", sys.executable], device, spaced(10, 27, 100))
         rates("3% more elements", {"a": part(1 / 1.03), "b": part(1)}, device, spaced(24, 27, 100))
         rates("3% longer spin", {"a": spin(1), "b": spin(1.03)}, device, spaced(14, 18, 100))
         drift(device, spaced(10, 27, 12))
@@ -151,6 +152,7 @@ def main(device: str) -> None:
     cost(device, spaced(3, 17, 15))
     with busy_cores():
         rates("identical", {"a": repeated(1), "b": repeated(1)}, device, spaced(6, 20, 400))
+        rates("identical, two processes", ["torch", sys.executable], device, spaced(3, 20, 200))
         rates("20% more calls", {"a": repeated(5), "b": repeated(6)}, device, spaced(6, 18, 200))
         drift(device, spaced(6, 20, 12))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from randviz.judge.intervals import Estimate, median_estimate
@@ -17,19 +17,23 @@ class Noise:
     tight: float  # sampling may stop once the median is known this well
     margin: float  # identical code differs this much within a run, through placement in memory
     same: float  # an interval inside this band is "same"
+    apart: float  # and this much more between two processes
     drift: float  # identical code differs this much between runs
 
 
-GPU_NOISE = Noise(tight=0.005, margin=0.01, same=0.025, drift=0.02)
-CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, drift=0.06)
+GPU_NOISE = Noise(tight=0.005, margin=0.01, same=0.025, apart=0.005, drift=0.02)
+CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, apart=0.045, drift=0.06)
 
 # A busy neighbour slows vector code more than it slows the pace probe: by up to this power.
 PACE_SENSITIVITY = 1.25
 
 
-def noise_of(device: str, metric: str = "latency") -> Noise:
+def noise_of(device: str, metric: str = "latency", apart: bool = False) -> Noise:
     """Wall time includes the host's cost, so it is as noisy as a CPU."""
-    return CPU_NOISE if device == "cpu" or metric == "wall" else GPU_NOISE
+    noise = CPU_NOISE if device == "cpu" or metric == "wall" else GPU_NOISE
+    if apart:
+        return replace(noise, margin=noise.margin + noise.apart, same=noise.same + noise.apart)
+    return noise
 
 
 def samples_for(

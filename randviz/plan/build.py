@@ -60,6 +60,7 @@ def make_job(selection: Selection) -> Job:
         study=study.name if study else None,
         skipped=tuple(dict.fromkeys(skip.reason for skip in skips)),
         command=command(selection, sources),
+        elsewhere=tuple(label for label, source in sources.items() if source.interpreter),
     )
     return Job(plan, sources)
 

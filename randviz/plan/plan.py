@@ -26,6 +26,7 @@ class Plan:
     study: str | None
     skipped: tuple[str, ...]  # what was left out, and why
     command: str  # repeats the selection
+    elsewhere: tuple[str, ...] = ()  # the labels that run in other interpreters
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFram
         base = baselines.get((point.rank, point.case.workload))
         if base is not None and base is not point:
             speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
-            noise = noise_of(point.case.device, metric)
+            apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
+            noise = noise_of(point.case.device, metric, apart)
             said = verdict(speedup, noise.margin, noise.same)
             rows.append((*point_key(point), *speedup, said, host_bound(point) or host_bound(base)))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)

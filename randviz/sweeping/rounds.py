@@ -54,7 +54,8 @@ def time_workload(crew: Crew, plan: Plan, cases: list[Case], order: random.Rando
 
 def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) -> Timed | None:
     one = timed[0]
-    noise, allowed_s = noise_of(one.case.device, plan.metric), budget_s(plan, one.case) * len(timed)
+    noise = noise_of(one.case.device, plan.metric, apart=bool(plan.elsewhere))
+    allowed_s = budget_s(plan, one.case) * len(timed)
     try:
         wanted = {}
         for one in timed:

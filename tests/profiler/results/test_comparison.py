@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import randviz
@@ -64,3 +66,9 @@ def test_a_slow_rank_stands_out():
     ranks = Run(merge(records)).ranks
     assert list(ranks.slow) == [False, True, False]
     assert ranks.relative_time[1] == pytest.approx(1.5)
+
+
+def test_another_interpreter_needs_a_larger_difference():
+    record = made_run({"a": 1.0, "b": 1.05}).record
+    apart = record.model_copy(update={"plan": replace(record.plan, elsewhere=("b",))})
+    assert [Run(r).speedups().verdict[0] for r in (record, apart)] == ["slower", "same"]
