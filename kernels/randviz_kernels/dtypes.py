@@ -21,6 +21,11 @@ def require_dtype(name: str, dtype: torch.dtype, allowed: tuple[torch.dtype, ...
         raise TypeError(f"{name} has no kernel for dtype {dtype_name(dtype)}; use one of {names}")
 
 
+def stored_as(dtype: torch.dtype) -> torch.dtype:
+    """A bool is a byte in memory."""
+    return torch.uint8 if dtype == torch.bool else dtype
+
+
 def working(dtype: torch.dtype) -> torch.dtype:
     """The float type in which values of this dtype are computed."""
     return torch.float64 if dtype.itemsize == 8 else torch.float32

@@ -65,6 +65,8 @@ def from_cuda(generator: torch.Generator | None, index: int) -> Key:
 
 def capturing(index: int) -> bool:
     """Whether that GPU's current stream is being captured in a graph."""
+    if not torch._C._cuda_getCurrentRawStream(index):  # the default stream cannot be
+        return False
     if index == torch._C._cuda_getDevice():
         return torch._C._cuda_isCurrentStreamCapturing()
     with torch.cuda.device(index):

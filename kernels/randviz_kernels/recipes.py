@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 
-from .dtypes import dtype_name
+from .dtypes import dtype_name, stored_as
 from .formulas.lanes import Lanes
 from .formulas.philox import deal
 
@@ -71,7 +71,7 @@ class Kernel:
             if domain:
                 valid = (values[-1] >= domain.low) & (values[-1] <= domain.high)
         draw = deal(first, steps, key, stream, self.width, self.dtype)
-        return self.formula(draw, *values).to(self.dtype), valid
+        return self.formula(draw, *values).to(stored_as(self.dtype)), valid
 
 
 class Recipe(NamedTuple):

@@ -24,12 +24,13 @@ LEAST_CHUNK = 256
 
 
 class Variant(NamedTuple):
-    """What a kernel is compiled for. A lane stride of 0 is read from the job."""
+    """What a kernel is compiled for. `along` puts one output's inputs in the lanes."""
 
     op: str
     dtype: torch.dtype
     result_dtype: torch.dtype
-    lane_stride: int
+    along: bool = False
+    contiguous: bool = False
 
     @property
     def spread(self) -> bool:
@@ -52,7 +53,7 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     splits = max(
         1, min(count // max(LEAST_CHUNK, TASK_ELEMENTS // width), MOST_PARTIALS // outputs)
     )
-    chunk = -(-count // (splits * fold)) * fold
+    chunk = -(-count // (splits * vector_lanes())) * vector_lanes()
     splits = -(-count // chunk)
     batch = max(1, TASK_ELEMENTS // (chunk * width))
     tasks = outputs // columns * -(-columns // width) * splits // batch
@@ -67,13 +68,13 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     template.extend(axis.size for axis in problem.reduced)
     template.extend(axis.strides[0] * size for axis in problem.reduced)
 
-    variant = Variant(problem.op, problem.dtype, problem.result_dtype, int(lane_stride == 1))
-    summarise = _load(f"randviz_{problem.op}", "reduce_loop.build", variant)
-    merge = (
-        _load("randviz_merge", "merge_loop.build", variant._replace(lane_stride=0))
-        if splits > 1
-        else None
+    variant = Variant(problem.op, problem.dtype, problem.result_dtype)
+    summarise = _load(
+        f"randviz_{problem.op}",
+        "reduce_loop.build",
+        variant._replace(along=width == 1, contiguous=lane_stride == 1),
     )
+    merge = _load("randviz_merge", "merge_loop.build", variant) if splits > 1 else None
 
     def launch(x: Tensor, result: int, mean: int) -> None:
         job = template[:]
@@ -98,16 +99,16 @@ def _tile(problem: Problem) -> tuple[int, int, int]:
     (columns, (column_stride, _)), (rows, (row_stride,)) = problem.kept[-1], problem.reduced[-1]
     lanes = vector_lanes()
     if (
-        columns <= jobs.MOST_LANES // lanes
+        1 < columns <= jobs.MOST_LANES // lanes
         and row_stride == columns * column_stride
         and rows >= 4 * lanes
     ):
         return columns, lanes, column_stride  # narrow rows, end to end
-    across = columns >= lanes if column_stride < row_stride else False
-    if across or (rows < 2 * lanes and columns > rows):
+    across = columns >= lanes and column_stride < row_stride
+    if across or (rows < lanes and columns > rows):
         # Lanes that are far apart are kept few, so that their cache lines last until the next row.
         return min(columns, jobs.MOST_LANES if across else 4 * lanes), 1, column_stride
-    return 1, lanes, row_stride
+    return 1, 1, row_stride
 
 
 _load = cache(load)

@@ -32,14 +32,15 @@ from .sweep import PIVOT, SCALE, SQUARES, STATE_WORDS, TOTAL, sweeper
 
 
 def build(variant: Variant) -> Callable[[Any], None]:
-    spread, guarded = variant.spread, variant.guarded
+    spread, guarded, along = variant.spread, variant.guarded, variant.along
     new_state, read = stack(STATE_WORDS, torch.float64), reader(variant.dtype)
     sweep, finish = sweeper(variant), finisher(variant)
     as_pivot, scale_for = on_scalars(moments.as_pivot, 1), on_scalars(moments.scale_for, 1)
 
     def summarise(job: Any) -> None:
         state = new_state()
-        fold, splits, columns, run = job[FOLD], job[SPLITS], job[KEPT + 2], job[REDUCED + 2]
+        fold, splits = 1 if along else job[FOLD], job[SPLITS]
+        columns, run = job[KEPT + 2], job[REDUCED + 2]
         count, step = job[REDUCED] * job[REDUCED + 1] * run, job[REDUCED_STEPS + 2]
         outputs, divisor = job[KEPT] * job[KEPT + 1] * columns, floats_at(address_of(job))[DIVISOR]
         tiles = (columns + job[WIDTH] - 1) // job[WIDTH]
@@ -54,7 +55,8 @@ def build(variant: Variant) -> Callable[[Any], None]:
             tile, split = divmod(chunk, splits) if splits > 1 else (chunk, 0)
             outer, column = divmod(tile, tiles) if tile >= tiles else (0, tile)
             column *= job[WIDTH]
-            width, output = min(job[WIDTH], columns - column), outer * columns + column
+            width = 1 if along else min(job[WIDTH], columns - column)
+            output = outer * columns + column
             source = job[SOURCE] + locate(job, KEPT, KEPT_STEPS, output)
             first = split * job[CHUNK]
             length = min(job[CHUNK], count - first)
@@ -78,12 +80,12 @@ def build(variant: Variant) -> Callable[[Any], None]:
                 for i in range(width * fold):
                     state[TOTAL + i] = state[SQUARES + i] = 0.0
 
-                taken = min(length, max(fold, length // 16)) if trial else length
+                taken = min(length, max(32, length // 16)) if trial else length
                 position = first
                 while position < first + taken:
                     address = source + locate(job, REDUCED, REDUCED_STEPS, position)
-                    along = position % run if position >= run else position
-                    rows = min(run - along, first + taken - position)
+                    done = position % run if position >= run else position
+                    rows = min(run - done, first + taken - position)
                     sweep(state, address, width, fold, job[LANE_STEP], rows, step)
                     position += rows
 

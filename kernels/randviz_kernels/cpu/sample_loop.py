@@ -1,5 +1,6 @@
 """The sampling kernel: a formula on vectors, over neighbouring elements."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +14,7 @@ from ..recipes import Kernel
 from .cache import has
 from .jit import I64, claim, native
 from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
-from .vectors import Vectors
-
-import os
-
-CACHE_LINE = 64
-PREFETCH_BYTES = int(os.environ.get("PF", 2048))
+from .vectors import CACHE_LINE, PREFETCH_BYTES, Vectors
 
 
 def build(kernel: Kernel) -> Callable[[Any], None]:
@@ -40,7 +36,7 @@ def build(kernel: Kernel) -> Callable[[Any], None]:
 def _emit_loop(kernel: Kernel, vectors: Vectors, job: Any, start: Any, stop: Any) -> None:
     builder = vectors.builder
     # Philox is a long chain of dependent multiplies, so several vectors of blocks go side by side.
-    blocks = int(os.environ.get("BL", 32 if has("avx512f") else 16))
+    blocks = int(os.environ.get("BL", 32 if has("avx512f") else 16 if kernel.width >= 32 else 8))
     step = blocks * kernel.per_block
 
     def word(place: int) -> Lanes:
@@ -62,8 +58,7 @@ def _emit_loop(kernel: Kernel, vectors: Vectors, job: Any, start: Any, stop: Any
             spare = cgutils.alloca_once(builder, ir.ArrayType(I64, step * dtype.itemsize // 8))
             spare = builder.ptrtoint(spare, I64)
             for line in range(0, step * dtype.itemsize, CACHE_LINE):
-                if PREFETCH_BYTES:
-                    vectors.prefetch(builder.add(address, I64(PREFETCH_BYTES + line)))
+                vectors.prefetch(builder.add(address, I64(PREFETCH_BYTES + line)))
             return address, spare, builder.select(short, spare, address)
 
         def copy_if_short(to: Any, source: Any, dtype: torch.dtype) -> None:

@@ -1,5 +1,6 @@
 """Lanes as LLVM vectors. Explicit vectors leave nothing to the whims of a loop vectoriser."""
 
+import os
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from torch import bfloat16, float16, float32, int16, int32
 
+from ..dtypes import stored_as
 from ..formulas.lanes import Lanes, where
 from .cache import has, processor
 
@@ -28,6 +30,9 @@ _COMPARE = "fcmp_ordered", "icmp_signed", "icmp_unsigned"
 _RELATIONS = {"lt": "<", "le": "<=", "eq": "==", "min": "<", "max": ">"}
 _INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "ceil": "ceil", "abs": "fabs"}
 I32 = ir.IntType(32)
+CACHE_LINE = 64
+# How far ahead to ask for memory. One core cannot keep memory busy on the hardware's guesses alone.
+PREFETCH_BYTES = int(os.environ.get("PF", 2048))
 
 
 def element(dtype: torch.dtype) -> Any:
@@ -93,22 +98,20 @@ class Vectors:
 
     def load(self, address: Any, dtype: torch.dtype, count: int) -> Lanes:
         """`count` neighbouring elements at an integer address, or a scalar if count is 0."""
-        dtype = torch.uint8 if dtype == torch.bool else dtype
+        dtype = stored_as(dtype)
         pointer = self.builder.inttoptr(address, _typed(element(dtype), count).as_pointer())
         return Lanes(self, self.builder.load(pointer, align=1), dtype)
 
     def store(self, address: Any, x: Lanes) -> None:
-        value = (x.to(torch.uint8) if x.dtype == torch.bool else x).value
-        self.builder.store(value, self.builder.inttoptr(address, value.type.as_pointer()), align=1)
+        pointer = self.builder.inttoptr(address, x.value.type.as_pointer())
+        self.builder.store(x.value, pointer, align=1)
 
-    def prefetch(self, address: Any, *, write: bool = False) -> None:
+    def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(int(write)), I32(3), I32(1))
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
     def _convert(self, x: Lanes, dtype: torch.dtype) -> Any:
         count = getattr(x.value.type, "count", 0)
-        if dtype == torch.bool:
-            return (x.to(torch.uint32) > 0).value
         if x.dtype == torch.bool and dtype in (float16, bfloat16):
             return (x.to(int16) * (0x3C00 if dtype == float16 else 0x3F80)).value
         if x.dtype in (float16, bfloat16):

@@ -1,7 +1,6 @@
 """Launching the reductions on CUDA: the shape of a tile, and how many chunks an output is cut into."""
 
 import math
-import os
 import struct
 from collections.abc import Callable
 from functools import cache, partial
@@ -18,13 +17,13 @@ from .launch import Program
 from .sample import NARROW
 from .source import function, of_formula, triton_type
 
-WARPS = int(os.environ.get("RW", 4))
+WARPS = 4
 UNROLL = 4
 # Enough to fill any GPU several times over. It also bounds the memory for summaries of chunks.
-PROGRAMS = int(os.environ.get("RP", 4096))
+PROGRAMS = 4096
 # Below this many loads per thread, a second launch costs more than cutting an output saves.
 LEAST_TURNS = 16
-LONG_TURNS = int(os.environ.get("RL", 32))
+LONG_TURNS = 32
 FEW_PROGRAMS = 1024
 
 
@@ -118,8 +117,10 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
 
 
 def _tile(problem: Problem, across: bool) -> tuple[int, int]:
-    """A tile's outputs and inputs per output: 16 bytes for each thread, laid along memory."""
+    """A tile's outputs and inputs per output: a vector for each thread, laid along memory."""
     vector = 16 // problem.dtype.itemsize
+    if across and problem.spread:  # each output's pivot and sums take six registers
+        vector = min(vector, 4)
     elements, inputs = 32 * WARPS * vector, _power_of_two(problem.count)
     # Adding across threads costs more than along one, so an output gets few threads where there
     # are outputs enough to fill the GPU, or where it has few inputs.
@@ -128,7 +129,9 @@ def _tile(problem: Problem, across: bool) -> tuple[int, int]:
         kept = max(16 * vector, elements * 4 * UNROLL // inputs, _power_of_two(plenty + 1))
         kept = min(kept, elements, outputs)
         return kept, min(elements // kept, inputs)
-    most = 32 * vector if plenty >= WARPS else elements
+    most = (
+        min(elements, max(32 * vector, inputs // LONG_TURNS * 2)) if plenty >= WARPS else elements
+    )
     reduced = min(most, inputs, max(2 * vector, inputs // UNROLL))
     return min(elements // reduced, outputs), reduced
 

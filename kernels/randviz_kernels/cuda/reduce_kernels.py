@@ -99,7 +99,7 @@ def sweep(
 
 @triton.jit
 def store(address, offset, value, live, DTYPE: tl.constexpr):
-    if DTYPE != tl.float64:
+    if tl.float64 != DTYPE:
         value = value.to(tl.float32)
     tl.store(address.to(tl.pointer_type(DTYPE)) + offset, value.to(DTYPE), live)
 
@@ -128,7 +128,7 @@ def summarise(
     UNROLL: tl.constexpr, PEEL: tl.constexpr, SPLIT: tl.constexpr,
 ):  # fmt: skip
     """Summarise one chunk of a tile of outputs, and finish them if it is the only chunk."""
-    GUARDED: tl.constexpr = ACCUMULATE is not None and DTYPE == tl.float64
+    GUARDED: tl.constexpr = ACCUMULATE is not None and tl.float64 == DTYPE
     tile, split = tl.program_id(0).to(count.dtype), 0
     if SPLIT:
         tiles = tl.cdiv(outputs, KEPT)

@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import torch
 
+from ..dtypes import stored_as
 from ..formulas.lanes import Lanes, interleave
 from ..recipes import Kernel
 from .launch import Program
 from .source import Source, function, triton_type
 
-import os
-
 WARPS = 4
 # Philox blocks for each thread. Many share the work that is the same for all; few leave registers
 # for loads, and spread a small tensor over the whole GPU.
-FEW, MANY = 2, int(os.environ.get("PER", 8))
+FEW, MANY = 2, 8
 
 _HELPERS = """
 @triton.jit
@@ -139,8 +138,7 @@ def _block(kernel: Kernel, layout: Layout, source: Source, masked: bool) -> list
         load = (
             f"tl.load({pointers(tensor, f'word{i}', parameter.stored)}{mask}{mask and ', other=0'})"
         )
-        stored = torch.uint8 if parameter.stored == torch.bool else parameter.stored
-        arguments.append(source.lanes(load, stored))
+        arguments.append(source.lanes(load, stored_as(parameter.stored)))
 
     first = word("start") >> kernel.per_block.bit_length() - 1
     # Each thread takes enough neighbouring Philox blocks for one 16-byte store.
@@ -149,7 +147,6 @@ def _block(kernel: Kernel, layout: Layout, source: Source, masked: bool) -> list
     steps = source.lanes(f"tl.arange(0, {count}).to(tl.uint32) * {together}", torch.uint32)
     steps = interleave(steps, steps + 1) if together > 1 else steps
     values, valid = kernel.evaluate(first, steps, word("key"), word("stream"), arguments)
-    values = values.to(torch.uint8) if values.dtype == torch.bool else values
     lines.append(f"tl.store({pointers(0, 'out', kernel.dtype)}, {values.value}{mask})")
     if valid is not None:
         lines.append(f"report(invalid, {valid.value})")

@@ -10,6 +10,7 @@ from .elementary import (
     exp2,
     float_below,
     full_turn,
+    less_as_byte,
     log2_unit,
     multiply_high,
     reciprocal,
@@ -110,7 +111,7 @@ def geometric(draw: Draw, scale2: Lanes, limit: Lanes | None = None) -> Lanes:
 
 
 def bernoulli(draw: Draw, threshold: Lanes) -> Lanes:
-    return draw.bits < threshold
+    return less_as_byte(draw.bits, threshold) if draw.dtype.itemsize == 1 else draw.bits < threshold
 
 
 def certain(draw: Draw) -> Lanes:

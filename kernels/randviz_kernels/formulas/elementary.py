@@ -147,6 +147,11 @@ def float_below(bits: Lanes) -> Lanes:
     return (bits & ~(bits >> (FRACTION_BITS[bits.width] + 1))).to(REAL[bits.width])
 
 
+@portable
+def less_as_byte(a: Lanes, b: Lanes) -> Lanes:
+    return (a < b).to(torch.uint8)
+
+
 def multiply_high(a: Lanes, b: Lanes) -> Lanes:
     """The upper half of the product of two unsigned integers."""
     if a.width == 32:
