@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,9 +36,7 @@ def make_tensor(
     if noncontiguous and memory_format is not None:
         raise ValueError("noncontiguous and memory_format were both given; pass one of them")
 
-    size: Sequence[int] = (
-        shape[0] if len(shape) == 1 and isinstance(shape[0], (tuple, list)) else shape
-    )  # type: ignore[assignment]
+    size: Any = shape[0] if len(shape) == 1 and isinstance(shape[0], (tuple, list)) else shape
     if noncontiguous and math.prod(size) > 1:
         x = torch.empty(*size[:-1], 2 * size[-1], dtype=dtype, device=device)[..., ::2]
     else:

@@ -14,6 +14,7 @@ import torch
 from . import dtypes
 from .dtypes import COMPLEX, FLOATS, INTEGERS, WIDE_UNSIGNED, dtype_name, natural_width, working
 from .formulas import distributions
+from .formulas.elementary import TANGENT_SIZE
 from .recipes import Domain, Parameter, Recipe, Scalar, recipe
 
 Declaration = Callable[..., Recipe]
@@ -119,7 +120,7 @@ def exponential(dtype: torch.dtype, lambd: float) -> Recipe:
 @law(*FLOATS)
 def cauchy(dtype: torch.dtype, median: float, sigma: float) -> Recipe:
     require(sigma > 0, "sigma", sigma, "positive")
-    arguments = real("median", median, dtype), real("sigma", sigma, dtype)
+    arguments = real("median", median, dtype), real("sigma", sigma, dtype, 1 / TANGENT_SIZE)
     return recipe(distributions.cauchy, dtype, natural_width(dtype), *arguments)
 
 
@@ -147,7 +148,7 @@ def bernoulli(dtype: torch.dtype, p: float | torch.dtype) -> Recipe:
     require(0 <= p <= 1, "p", p, "from 0 to 1")
     threshold = math.ceil(p * 2**32 - 0.5)
     if threshold == 2**32:
-        return recipe(distributions.certain, dtype, 16)
+        return recipe(distributions.bernoulli_certain, dtype, 16)
     # A byte of its own decides an element 255 times in 256, unless ones or zeros are rare.
     width = 8 if dtype.itemsize == 1 and 1 / 16 <= p <= 15 / 16 else 16
     return recipe(distributions.bernoulli, dtype, width, Scalar(threshold, torch.uint32))
@@ -169,5 +170,5 @@ def randint(dtype: torch.dtype, low: float, high: float) -> Recipe:
     start = Scalar(low, torch.int32 if narrow else torch.int64)
     if count > 1 and count.bit_count() == 1:
         shift = Scalar(max(32, width) + 1 - count.bit_length(), _WORD[width])
-        return recipe(distributions.top_bits, dtype, width, start, shift)
+        return recipe(distributions.integers_power_of_two, dtype, width, start, shift)
     return recipe(distributions.integers, dtype, width, start, Scalar(count, _WORD[width]))

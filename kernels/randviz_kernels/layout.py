@@ -1,6 +1,7 @@
 """Sizes and strides: merging dimensions, and telling when tensors share memory."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from torch import Tensor
@@ -33,6 +34,20 @@ def merged(axes: Iterable[Axis]) -> list[Axis]:
     return result
 
 
+@lru_cache(maxsize=1024)
+def common_axes(
+    shape: Sequence[int], strides: Sequence[Sequence[int]], reorder: bool
+) -> tuple[Axis, ...]:
+    """The fewest axes, and at least one, that walk tensors of one shape together."""
+    axes = axes_of(shape, *strides)
+    return tuple(merged(memory_order(axes) if reorder else axes)) or (Axis(1, (1,) * len(strides)),)
+
+
+def expands(shape: Sequence[int], to: Sequence[int]) -> bool:
+    sizes = zip(reversed(shape), reversed(to), strict=False)
+    return len(shape) <= len(to) and all(have == 1 or have == need for have, need in sizes)
+
+
 def overlaps_itself(x: Tensor) -> bool:
     """Whether two indices name the same memory."""
     axes = memory_order(axes_of(x.shape, x.stride()))
@@ -63,5 +78,7 @@ def same_elements(a: Tensor, b: Tensor) -> bool:
 
 
 def _end(x: Tensor) -> int:
+    if x.is_contiguous():
+        return x.data_ptr() + x.nbytes
     last = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
     return x.data_ptr() + (last + 1) * x.element_size()

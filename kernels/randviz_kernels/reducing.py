@@ -1,10 +1,8 @@
-"""From a reduction's arguments to a kernel launch, and its gradient."""
+"""From a reduction's arguments to a kernel launch."""
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -12,46 +10,12 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
-from . import guards, layout, targets
+from . import gradients, guards
 from .dtypes import COMPLEX, FLOATS, require_dtype
-from .layout import Axis
+from .plans import MOST_PLANS, Plan, make_plan, result_shape
 
-# How many kept and how many reduced axes a kernel can index: enough for any dense 6-D tensor.
-AXES = 3
-MOST_PLANS = 1024
-
-Plan = Callable[[Tensor], list[Tensor]]
+# Plans for calls that have been checked before.
 _known: dict[tuple[Any, ...], Plan | None] = {}
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A reduction in a form that both targets take.
-
-    Kept axes have the input's and the output's strides; reduced ones the input's. Each side is in
-    memory order, and padded in front to `AXES` axes.
-    """
-
-    op: str
-    dtype: torch.dtype
-    result_dtype: torch.dtype
-    kept: tuple[Axis, ...]
-    reduced: tuple[Axis, ...]
-    divisor: float
-
-    @property
-    def spread(self) -> bool:
-        """Whether squared deviations are needed, as opposed to a sum alone."""
-        return self.op not in ("sum", "mean")
-
-    @property
-    def outputs(self) -> int:
-        return math.prod(axis.size for axis in self.kept)
-
-    @property
-    def count(self) -> int:
-        """How many elements go into each output."""
-        return math.prod(axis.size for axis in self.reduced)
 
 
 def reduce(
@@ -94,11 +58,11 @@ def reduce(
         and x.numel()
         and not (x.is_complex() or x.is_neg())
         and type(correction) is int
-        and type(dim) is not Tensor
+        and not isinstance(dim, Tensor)
     ):
         if len(_known) >= MOST_PLANS:
             _known.clear()
-        _known[call] = _plan(
+        _known[call] = make_plan(
             op, x.is_cuda, x.dtype, x.dtype, x.shape, x.stride(), dims, correction, keepdim
         )
     return results
@@ -126,14 +90,10 @@ def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
     return tuple(dims if dims and rank else range(rank))
 
 
-def _shape(shape: Sequence[int], dims: Sequence[int], keepdim: bool) -> list[int]:
-    return [1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims]
-
-
 def _empty(x: Tensor, op: str, dims: Sequence[int], _: float, keepdim: bool) -> list[Tensor]:
     first = x.dtype if op in ("sum", "mean") else x.dtype.to_real()
     kinds = (first, x.dtype) if op.endswith("_mean") else (first,)
-    return [x.new_empty(_shape(x.shape, dims, keepdim), dtype=kind) for kind in kinds]
+    return [x.new_empty(result_shape(x.shape, dims, keepdim), dtype=kind) for kind in kinds]
 
 
 def _run(x: Tensor, op: str, dims: Sequence[int], correction: float, keepdim: bool) -> list[Tensor]:
@@ -158,7 +118,7 @@ def _run(x: Tensor, op: str, dims: Sequence[int], correction: float, keepdim: bo
 def _launch(
     x: Tensor, op: str, dims: tuple[int, ...], correction: float, keepdim: bool, dtype: torch.dtype
 ) -> list[Tensor]:
-    plan = _plan(op, x.is_cuda, x.dtype, dtype, x.shape, x.stride(), dims, correction, keepdim)
+    plan = make_plan(op, x.is_cuda, x.dtype, dtype, x.shape, x.stride(), dims, correction, keepdim)
     if plan is None:
         order = [*(d for d in range(x.dim()) if d not in dims), *dims]
         x = x.permute(order).contiguous().movedim(list(range(x.dim())), order)
@@ -166,82 +126,11 @@ def _launch(
     return plan(x)
 
 
-@lru_cache(maxsize=MOST_PLANS)
-def _plan(
-    op: str,
-    cuda: bool,
-    dtype: torch.dtype,
-    result_dtype: torch.dtype,
-    shape: Sequence[int],
-    strides: Sequence[int],
-    dims: Sequence[int],
-    correction: float,
-    keepdim: bool,
-) -> Plan | None:
-    """A function that reduces such a tensor, or None if there are too many axes."""
-    kept, reduced, step = [], [], 1
-    for d in reversed(range(len(shape))):
-        if shape[d] > 1 and d in dims:
-            reduced.append(Axis(shape[d], (strides[d],)))
-        elif shape[d] > 1:
-            kept.append(Axis(shape[d], (strides[d], step)))
-            step *= shape[d]
-    kept, reduced = (layout.merged(layout.memory_order(axes[::-1])) for axes in (kept, reduced))
-    if max(len(kept), len(reduced)) > AXES:
-        return None
-    problem = Problem(
-        op,
-        dtype,
-        result_dtype,
-        (*[Axis(1, (0, 0))] * (AXES - len(kept)), *kept),
-        (*[Axis(1, (0,))] * (AXES - len(reduced)), *reduced),
-        1 if op == "sum" else max(0, math.prod(axis.size for axis in reduced) - correction),
-    )
-    launch, size = (
-        targets.load(cuda, "reduce").launcher(problem),
-        tuple(_shape(shape, dims, keepdim)),
-    )
-    with_mean = op.endswith("_mean")
-
-    def plan(x: Tensor) -> list[Tensor]:
-        result = torch.empty(size, dtype=result_dtype, device=x.device)
-        mean = torch.empty_like(result) if with_mean else result
-        launch(x, result.data_ptr(), mean.data_ptr())
-        return [result, mean] if with_mean else [result]
-
-    return plan
-
-
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    x, ctx.op, ctx.dims, ctx.correction, _ = inputs
-    ctx.shape = x.shape
-    if ctx.op not in ("sum", "mean"):
-        ctx.save_for_backward(x, output[0])
-
-
-def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Tensor | None, ...]:
-    kept, count = _shape(ctx.shape, ctx.dims, True), math.prod(ctx.shape[d] for d in ctx.dims)
-    first = grads[0].reshape(kept)
-    if ctx.op in ("sum", "mean"):
-        return (first if ctx.op == "sum" else first / count).expand(ctx.shape), *[None] * 4
-    x, result = ctx.saved_tensors
-    # In 16 bits the factor below underflows, and in any precision one subtraction of a rounded
-    # mean leaves an offset.
-    deviations = x.to(torch.promote_types(x.dtype, torch.float32))
-    for _ in range(2):
-        deviations = deviations - reduce("mean", deviations, ctx.dims, 0, True)[0]
-    if ctx.op.startswith("std"):
-        result = result.reshape(kept)
-        deviations = deviations / (2 * result.masked_fill(result == 0, math.inf))
-    grad = deviations * first / (max(0, count - ctx.correction) / 2)
-    if len(grads) == 2:
-        grad = grad + grads[1].reshape(kept) / count
-    return grad.to(x.dtype), *[None] * 4
-
-
 torch.library.define(
     "randviz::reduce", "(Tensor x, str op, int[] dims, float correction, bool keepdim) -> Tensor[]"
 )
 torch.library.impl("randviz::reduce", ("cpu", "cuda"), _run)
 torch.library.register_fake("randviz::reduce", _empty)
-torch.library.register_autograd("randviz::reduce", _backward, setup_context=_remember)
+torch.library.register_autograd(
+    "randviz::reduce", gradients.backward, setup_context=gradients.remember
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from numbers import Integral, Real
+from itertools import repeat
 from typing import Any
 
 import torch
@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
-from . import guards, keys, layout, targets
-from .dtypes import FLOATS, INTEGERS, require_dtype
+from . import guards, keys, layout, parameters, targets
+from .dtypes import require_dtype
 from .keys import Key
 from .laws import LAWS
-from .recipes import Domain, Recipe
+from .recipes import Recipe
 
 # Launchers for calls that have been checked before, by law, dtype, parameters and device type.
 _known: dict[tuple[Any, ...], Callable[..., None]] = {}
@@ -50,13 +50,13 @@ def fill(
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
     values = [
-        _parameter(law, name, value, x)
+        parameters.read(law, name, value, x)
         for name, value in zip(LAWS[law].parameters, params, strict=True)
     ]
     if not is_compiling():
         run(law, x, values, generator, seed)
     elif generator is not None or any(type(v) is int and v >= 2**63 for v in values):
-        torch.compiler.disable(run)(law, x, values, generator, seed)  # type: ignore[no-untyped-call]
+        torch.compiler.disable(run)(law, x, values, generator, seed)
     else:
         _record(law, x, values, seed)
     return x
@@ -109,67 +109,17 @@ def run(
         return
 
     checked = [(p.domain, tensors[p.domain.name]) for p in recipe.kernel.parameters if p.domain]
-    if any(layout.may_share_memory(x, tensor) for tensor in tensors.values()):
-        _require_domains(checked)  # the kernel's own check would come after the input is lost
+    shared = [layout.may_share_memory(x, tensor) for tensor in tensors.values()]
+    if any(shared):  # the kernel's own check would come after the input is lost
+        parameters.require_domains(checked)
     out = torch.view_as_real(x) if x.is_complex() else x
-    operands = [out, *(_operand(tensor, x) for tensor in tensors.values())]
-    axes = layout.axes_of(out.shape, *(operand.stride() for operand in operands))
+    operands = [out, *map(parameters.operand, tensors.values(), shared, repeat(x))]
     # A seed promises the same values at any strides. Otherwise memory order is faster.
-    axes = layout.merged(layout.memory_order(axes) if seed is None else axes)
-    axes = axes or [layout.Axis(1, (1,) * len(operands))]
+    axes = layout.common_axes(out.shape, tuple(t.stride() for t in operands), seed is None)
     valid = targets.load(x.is_cuda, "sample").strided(recipe, operands, axes, generator, seed, key)
     _increment_version((x,))
-    if not valid:
-        _require_domains(checked)
-
-
-def _parameter(law: str, name: str, value: Any, x: Tensor) -> Any:
-    """A plain number, or a tensor that broadcasts to x."""
-    if isinstance(value, (float, Real)):
-        return int(value) if isinstance(value, Integral) else float(value)
-    if not isinstance(value, Tensor):
-        raise TypeError(f"{name} must be a real number, not {value!r}")
-    guards.require_tensor(name, value)
-    guards.require_no_grad(name, value)
-    takes_tensors = LAWS[law].takes_tensors
-    if value.dim() == 0 and (not takes_tensors or (value.is_cpu and not x.is_cpu)):
-        return _parameter(law, name, value.item(), x)
-    if not takes_tensors:
-        raise TypeError(f"{name} must be a number, not a tensor of shape {tuple(value.shape)}")
-    if value.device != x.device:
-        raise ValueError(f"{name} is on {value.device}; move it to the output's device {x.device}")
-    sizes = zip(reversed(value.shape), reversed(x.shape), strict=False)
-    if value.dim() > x.dim() or any(have != 1 and have != need for have, need in sizes):
-        raise ValueError(
-            f"{name} has shape {tuple(value.shape)}; it must expand to {tuple(x.shape)}"
-        )
-    if name == "mean" and x.is_complex():
-        return value.to(x.dtype)
-    require_dtype(name, value.dtype, (*FLOATS, *INTEGERS, torch.bool))
-    return value
-
-
-def _operand(tensor: Tensor, x: Tensor) -> Tensor:
-    """A parameter with the shape of x's real view, safe to read while x is written."""
-    tensor = tensor.resolve_conj().resolve_neg()
-    if layout.may_share_memory(x, tensor) and not (
-        layout.same_elements(x, tensor.expand(x.shape)) and tensor.is_complex() == x.is_complex()
-    ):
-        tensor = tensor.clone()
-    if not x.is_complex():
-        return tensor if tensor.shape == x.shape else tensor.expand(x.shape)
-    return (torch.view_as_real(tensor) if tensor.is_complex() else tensor[..., None]).expand(
-        *x.shape, 2
-    )
-
-
-def _require_domains(checked: Sequence[tuple[Domain, Tensor]]) -> None:
-    for (name, low, high), tensor in checked:
-        if tensor.is_cuda and keys.capturing(tensor.get_device()):
-            continue
-        for extreme in torch.stack(torch.aminmax(tensor)).tolist():
-            if not low <= extreme <= high:
-                raise ValueError(f"{name} must be from {low} to {high} throughout, not {extreme}")
+    if not (valid or any(shared)):
+        parameters.require_domains(checked)
 
 
 def _record(law: str, x: Tensor, params: Sequence[Any], seed: int | None) -> None:

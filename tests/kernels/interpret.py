@@ -12,7 +12,7 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
 import randviz_kernels as rk
-from randviz_kernels import keys, reducing, sampling, targets
+from randviz_kernels import keys, plans, reducing, sampling, targets
 from randviz_kernels.cuda import launch, source
 from tests.kernels.formulas.test_philox import KNOWN, answer
 
@@ -23,7 +23,7 @@ from tests.kernels.formulas.test_philox import KNOWN, answer
 def through_triton(run):
     """Send CPU tensors to the CUDA target, with `run` in place of its launch."""
     load = targets.load
-    reducing._plan.cache_clear()
+    plans.make_plan.cache_clear()
     with (
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
@@ -34,7 +34,7 @@ def through_triton(run):
         try:
             yield
         finally:
-            reducing._plan.cache_clear()
+            plans.make_plan.cache_clear()
 
 
 def interpret(program, device, programs, *arguments):

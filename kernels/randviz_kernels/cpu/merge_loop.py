@@ -50,7 +50,7 @@ def locate(vectors: Vectors, job: Any, sizes: Any, steps: Any, index: Any) -> An
 
 
 def finisher(variant: Variant) -> Callable[..., Any]:
-    """finish(result, mean, pivot, total, squares, scale, count, divisor) stores at two addresses."""
+    """finish(result, mean, pivot, total, squares, scale, count, divisor), with two addresses."""
 
     @native(types.void, types.int64, types.int64, *[types.float64] * 6)
     def finish(vectors: Vectors, result: Any, mean: Any, *values: Any) -> None:

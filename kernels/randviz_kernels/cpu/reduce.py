@@ -3,7 +3,6 @@
 How the work is cut depends on the shape alone, so the result is the same at any thread count.
 """
 
-import struct
 from array import array
 from collections.abc import Callable
 from functools import cache
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..reducing import Problem
+from ..plans import Problem
 from . import jobs, threads
 from .cache import has, load
 
@@ -59,9 +58,8 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     tasks = outputs // columns * -(-columns // width) * splits // batch
 
     size, result_size = problem.dtype.itemsize, problem.result_dtype.itemsize
-    (divisor,) = struct.unpack("Q", struct.pack("d", problem.divisor))
     template = array("Q", [0] * jobs.DIVISOR)
-    template.extend((divisor, width, fold, lane_stride * size, chunk, splits, batch))
+    template.extend((problem.divisor_bits, width, fold, lane_stride * size, chunk, splits, batch))
     template.extend(axis.size for axis in problem.kept)
     template.extend(axis.strides[0] * size for axis in problem.kept)
     template.extend(axis.strides[1] * result_size for axis in problem.kept)

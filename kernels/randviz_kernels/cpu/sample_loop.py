@@ -1,6 +1,5 @@
 """The sampling kernel: a formula on vectors, over neighbouring elements."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,11 @@ from .cache import has
 from .jit import I64, claim, native
 from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
 from .vectors import CACHE_LINE, PREFETCH_BYTES, Vectors
+
+# Philox is a long chain of dependent multiplies, so several vectors of blocks go side by side:
+# as many, for each width of draw, as ran fastest before registers spilled.
+BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
+AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 
 
 def build(kernel: Kernel) -> Callable[[Any], None]:
@@ -35,8 +39,7 @@ def build(kernel: Kernel) -> Callable[[Any], None]:
 
 def _emit_loop(kernel: Kernel, vectors: Vectors, job: Any, start: Any, stop: Any) -> None:
     builder = vectors.builder
-    # Philox is a long chain of dependent multiplies, so several vectors of blocks go side by side.
-    blocks = int(os.environ.get("BL", 32 if has("avx512f") else 16 if kernel.width >= 32 else 8))
+    blocks = (AVX512_BLOCKS if has("avx512f") else BLOCKS)[kernel.width]
     step = blocks * kernel.per_block
 
     def word(place: int) -> Lanes:

@@ -1,6 +1,5 @@
 """Lanes as LLVM vectors. Explicit vectors leave nothing to the whims of a loop vectoriser."""
 
-import os
 from typing import Any
 
 import torch
@@ -32,7 +31,7 @@ _INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "ceil": "ceil", "abs": "fabs"}
 I32 = ir.IntType(32)
 CACHE_LINE = 64
 # How far ahead to ask for memory. One core cannot keep memory busy on the hardware's guesses alone.
-PREFETCH_BYTES = int(os.environ.get("PF", 2048))
+PREFETCH_BYTES = 4096
 
 
 def element(dtype: torch.dtype) -> Any:
@@ -51,14 +50,12 @@ class Vectors:
         return element(dtype)(float(value) if dtype.is_floating_point else value)
 
     def shortcut(self, name: str, x: Lanes, *args: Any) -> Lanes | None:
-        if name != "splice":
-            return None
-        spare, pattern = args
-        size = 4 * x.value.type.count
-        a, b = (self.builder.bitcast(y.value, _typed(ir.IntType(8), size)) for y in (x, spare))
-        digits = [pattern >> 4 * place & 7 for place in range(4)]
-        picks = [word + d % 4 + d // 4 * size for word in range(0, size, 4) for d in digits]
-        return Lanes(self, self.builder.bitcast(self.shuffle(a, b, picks), x.value.type), x.dtype)
+        """Two of Philox's steps only move bytes about, which LLVM does not see for itself."""
+        if name == "splice":
+            return self._pick_bytes(x, args[0], [args[1] >> 4 * place & 7 for place in range(4)])
+        if name == "join":
+            return self._pick_bytes(x, args[0], [0, 1, 2, 3, 8, 9, 10, 11])
+        return None
 
     def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> Any:
         count = max(getattr(x.value.type, "count", 0) for x in operands)
@@ -79,8 +76,10 @@ class Vectors:
             count *= source.itemsize // dtype.itemsize
             return self.builder.bitcast(values[0], _typed(element(dtype), count))
         if op == "interleave":
-            return self.shuffle(*values, [i // 2 + i % 2 * count for i in range(2 * count)])
-        return self.shuffle(*values, *values, list(range(("even", "odd").index(op), count, 2)))
+            return self.shuffle(
+                values[0], values[1], [i // 2 + i % 2 * count for i in range(2 * count)]
+            )
+        return self.shuffle(values[0], values[0], list(range(("even", "odd").index(op), count, 2)))
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -109,6 +108,20 @@ class Vectors:
     def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
         self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+    def _pick_bytes(self, a: Lanes, b: Lanes, places: list[int]) -> Lanes:
+        """In each lane, the bytes at these places among those of a and then b."""
+        size = len(places)
+        total = size * a.value.type.count
+        picks = [
+            lane + p % size + p // size * total for lane in range(0, total, size) for p in places
+        ]
+        both = (self.builder.bitcast(x.value, _typed(ir.IntType(8), total)) for x in (a, b))
+        return Lanes(
+            self,
+            self.builder.bitcast(self.shuffle(next(both), next(both), picks), a.value.type),
+            a.dtype,
+        )
 
     def _convert(self, x: Lanes, dtype: torch.dtype) -> Any:
         count = getattr(x.value.type, "count", 0)

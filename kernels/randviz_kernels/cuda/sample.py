@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import torch
 from torch import Tensor
@@ -65,7 +65,9 @@ def strided(
     if key is None:
         key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
     count, addresses = math.prod(axis.size for axis in axes), [x.data_ptr() for x in operands]
-    layout = _layout(addresses, axes, count, isinstance(key, Tensor))
+    layout = _layout(
+        tuple(a % 16 == 0 for a in addresses), tuple(axes), count, isinstance(key, Tensor)
+    )
     tensors = iter(addresses[1:])
     arguments = [*_key_words(key), count, addresses[0]]
     arguments += (
@@ -87,17 +89,18 @@ def _key_words(key: Key) -> tuple[int, int]:
     return key if isinstance(key, tuple) else (key.data_ptr(), key.data_ptr() + 8)
 
 
+@lru_cache(maxsize=1024)
 def _layout(
-    addresses: Sequence[int], axes: Sequence[Axis], count: int, key_in_memory: bool
+    aligned: Sequence[bool], axes: Sequence[Axis], count: int, key_in_memory: bool
 ) -> Layout:
     *outer, inner = axes
     vector = math.gcd(inner.size, 16) if outer else 1
     accesses, reach = [], count
-    for t, address in enumerate(addresses):
+    for t, on_boundary in enumerate(aligned):
         stride = inner.strides[t]
-        if stride == 1 and address % 16 == 0:
+        if stride == 1 and on_boundary:
             vector = math.gcd(vector, *(axis.strides[t] for axis in outer))
-        accesses.append(Access(stride if stride < 2 else None, stride == 1 and address % 16 == 0))
+        accesses.append(Access(stride if stride < 2 else None, stride == 1 and on_boundary))
         reach = max(reach, sum(axis.size * axis.strides[t] for axis in axes))
-    long = count >= LONG and len(axes) == len(addresses) == inner.strides[0] == 1
+    long = count >= LONG and len(axes) == len(aligned) == inner.strides[0] == 1
     return Layout(tuple(accesses), len(axes), vector, long, reach > NARROW, key_in_memory)

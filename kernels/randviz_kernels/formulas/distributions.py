@@ -6,7 +6,6 @@ import torch
 
 from .elementary import (
     REAL,
-    angle,
     exp2,
     float_below,
     full_turn,
@@ -95,7 +94,7 @@ def exponential(draw: Draw, scale2: Lanes, least: Lanes | None = None) -> Lanes:
 
 def cauchy(draw: Draw, median: Lanes, sigma: Lanes) -> Lanes:
     """The tangent of a uniform angle. One bit picks the tangent or cotangent of a quarter turn."""
-    rise, run = tangent(angle((draw.bits << 1) | 1), draw.dtype)
+    rise, run = tangent((draw.bits << 1) | 1, draw.dtype)
     tail = draw.bits.signed() < 0
     return fma(sigma * where(tail, run, rise), reciprocal(where(tail, rise, run)), median)
 
@@ -114,7 +113,7 @@ def bernoulli(draw: Draw, threshold: Lanes) -> Lanes:
     return less_as_byte(draw.bits, threshold) if draw.dtype.itemsize == 1 else draw.bits < threshold
 
 
-def certain(draw: Draw) -> Lanes:
+def bernoulli_certain(draw: Draw) -> Lanes:
     """Bernoulli with p = 1, whose threshold would not fit in a word."""
     return draw.bits >= 0
 
@@ -135,6 +134,6 @@ def integers(draw: Draw, low: Lanes, count: Lanes) -> Lanes:
     return low + index.to(low.dtype)
 
 
-def top_bits(draw: Draw, low: Lanes, shift: Lanes) -> Lanes:
+def integers_power_of_two(draw: Draw, low: Lanes, shift: Lanes) -> Lanes:
     """`integers` where the count is a power of two, which may be too large for a word."""
     return low + (draw.bits >> shift).to(low.dtype)

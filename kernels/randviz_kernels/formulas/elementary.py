@@ -44,6 +44,7 @@ EXP2 = {
               4.4549605981865186e-10),
 }
 # fmt: on
+TANGENT_SIZE = 256
 REAL = {32: float32, 64: float64}
 FRACTION_BITS = {32: 23, 64: 52}
 
@@ -71,25 +72,31 @@ def log2_unit(bits: Lanes, dtype: torch.dtype) -> Lanes:
     return fma(f, series, exponent.to(int32).to(u.dtype))
 
 
-def angle(bits: Lanes) -> Lanes:
-    """Uniform between -pi/4 and pi/4, for bits that end in a one and then zeros."""
-    return bits.signed().to(REAL[bits.width]) * (math.pi / 2 * 2.0**-bits.width)
+def tangent(bits: Lanes, dtype: torch.dtype) -> tuple[Lanes, Lanes]:
+    """The tangent of an angle that is uniform between -pi/4 and pi/4, as a ratio."""
+    t, step = bits.signed().to(REAL[bits.width]), _quarter_turn_step(bits)
+    # The step goes into the coefficients, which a common factor keeps from underflowing.
+    rise, run = (
+        polynomial(
+            t * t,
+            [c / terms[0] * TANGENT_SIZE * step ** (2 * i + odd) for i, c in enumerate(terms)],
+        )
+        for odd, terms in zip((1, 0), TANGENT[dtype.itemsize], strict=True)
+    )
+    return t * rise, run
 
 
-def tangent(t: Lanes, dtype: torch.dtype) -> tuple[Lanes, Lanes]:
-    """tan(t) as a numerator and a denominator, for |t| up to pi/4."""
-    scaled = ([c / terms[0] for c in terms] for terms in TANGENT[dtype.itemsize])
-    numerator, denominator = (polynomial(t * t, terms) for terms in scaled)
-    return t * numerator, denominator
+def _quarter_turn_step(bits: Lanes) -> float:
+    return math.pi / 2 * 2.0**-bits.width
 
 
 def full_turn(bits: Lanes) -> tuple[Lanes, Lanes]:
     """A uniform point on the unit circle: two bits reflect a quarter turn into the other three."""
-    t = angle((bits << 2) | 2)
+    t = ((bits << 2) | 2).signed().to(REAL[bits.width]) * _quarter_turn_step(bits)
     square = t * t
     x = fma(square, polynomial(square, COSINE[t.dtype]), 1)
     y = fma(t * square, polynomial(square, SINE[t.dtype]), t)
-    x = (x.view(bits.dtype) | (bits & 2 ** (bits.width - 1))).view(x.dtype)
+    x = (x.view(bits.dtype) | (bits & 1 << bits.width - 1)).view(x.dtype)
     swap = (bits << 1).signed() < 0
     return where(swap, y, x), where(swap, x, y)
 
@@ -99,8 +106,8 @@ def exp2(y: Lanes) -> Lanes:
     """2^y, where that is a normal float."""
     shift = FRACTION_BITS[y.width]
     # Adding this rounds y to a whole number, and leaves that number in the low bits.
-    rounded = y + 1.5 * 2**shift
-    f = y - (rounded - 1.5 * 2**shift)
+    rounded = y + 1.5 * 2.0**shift
+    f = y - (rounded - 1.5 * 2.0**shift)
     power = fma(f, polynomial(f, EXP2[y.dtype]), 1)
     return (power.signed() + (rounded.signed() << shift)).view(y.dtype)
 

@@ -67,7 +67,7 @@ class Lanes:
         return self.apply("abs", self.dtype, self)
 
     def __invert__(self) -> Lanes:
-        return self ^ (2**self.width - 1)
+        return self ^ ((1 << self.width) - 1)
 
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on lanes; use where(condition, a, b)")

@@ -84,6 +84,11 @@ def splice(bits: Lanes, spare: Lanes, pattern: int) -> Lanes:
 
 
 @portable
+def join(low: Lanes, high: Lanes) -> Lanes:
+    return low.to(uint32).to(uint64) | (high.to(uint64) << 32)
+
+
+@portable
 def multiply_wide(x: Lanes, multiplier: int) -> Lanes:
     return (x.to(uint64) & 0xFFFFFFFF) * multiplier
 
@@ -94,5 +99,4 @@ def _multiply(x: Lanes, multiplier: int) -> tuple[Lanes, Lanes]:
 
 
 def _in_order(state: Words) -> Lanes:
-    c0, c1, c2, c3 = (word.to(uint32).to(uint64) for word in state)
-    return interleave(c0 | (c1 << 32), c2 | (c3 << 32))
+    return interleave(join(*state[:2]), join(*state[2:]))

@@ -10,7 +10,8 @@ import hashlib, sys, torch, randviz_kernels as rk
 assert not {"numba", "llvmlite", "triton", "randviz"} & set(sys.modules)
 every = torch.arange(-2**15, 2**15).short().view(torch.float16)
 x = rk.normal(every[~every.isnan()], 0.001, seed=1)
-print(hashlib.sha256(x.numpy().tobytes()).hexdigest(), "numba" in sys.modules, "triton" in sys.modules)
+digest = hashlib.sha256(x.numpy().tobytes()).hexdigest()
+print(digest, "numba" in sys.modules, "triton" in sys.modules)
 """
 
 

@@ -1,0 +1,65 @@
+"""How a reduction is shared between programs: a tile's shape, and the chunks of an output."""
+
+from typing import NamedTuple
+
+from ..plans import Problem
+
+WARPS = 4
+UNROLL = 4
+# A turn is one load by each thread. Up to this many, a second launch would cost more than
+# cutting an output into chunks saves.
+LEAST_TURNS = 16
+# Enough turns to spread the cost of adding across threads at the end.
+LONG_TURNS = 32
+# Enough to fill a GPU once.
+FEW_PROGRAMS = 1024
+# Chunks multiply the programs up to this, which bounds the memory and the time for merging them.
+MOST_PROGRAMS = {"sum": 4096, "spread": 4096}
+
+
+class Tiling(NamedTuple):
+    """A tile spans `kept` outputs and `reduced` inputs of each; `across` if outputs are nearer."""
+
+    across: bool
+    kept: int
+    reduced: int
+    unroll: int
+    tiles: int
+    chunk: int
+    splits: int
+
+
+def tiling(problem: Problem) -> Tiling:
+    column, row = problem.kept[-1], problem.reduced[-1]
+    across = column.size > 1 and (row.size == 1 or column.strides[0] < row.strides[0])
+    kept, reduced = _tile(problem, across)
+    tiles, turns = -(-problem.outputs // kept), -(-problem.count // reduced)
+    unroll = min(UNROLL, turns)
+    wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
+    most = MOST_PROGRAMS["spread" if problem.spread else "sum"] // tiles
+    splits = max(1, min(most, wanted)) if turns > LEAST_TURNS else 1
+    chunk = -(-turns // (splits * unroll)) * unroll * reduced
+    return Tiling(across, kept, reduced, unroll, tiles, chunk, -(-problem.count // chunk))
+
+
+def power_of_two(n: int) -> int:
+    return 1 << (n - 1).bit_length()
+
+
+def _tile(problem: Problem, across: bool) -> tuple[int, int]:
+    """A vector for each thread, laid along memory."""
+    vector = 16 // problem.dtype.itemsize
+    if across and problem.spread:  # each output's pivot and sums take six registers
+        vector = min(vector, 4)
+    elements, inputs = 32 * WARPS * vector, power_of_two(problem.count)
+    # Adding across threads costs more than along one, so an output gets few threads where there
+    # are outputs enough to fill the GPU, or where it has few inputs.
+    outputs, plenty = power_of_two(problem.outputs), problem.outputs // FEW_PROGRAMS
+    if across:
+        kept = max(16 * vector, elements * 4 * UNROLL // inputs, power_of_two(plenty + 1))
+        kept = min(kept, elements, outputs)
+        return kept, min(elements // kept, inputs)
+    reduced = min(elements, inputs, max(2 * vector, inputs // UNROLL))
+    if plenty >= WARPS:
+        reduced = min(reduced, max(32 * vector, 2 * inputs // LONG_TURNS))
+    return min(elements // reduced, outputs), reduced
