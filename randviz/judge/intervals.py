@@ -22,6 +22,9 @@ class Estimate(NamedTuple):
         """Whether the interval is no wider than plus or minus this fraction."""
         return self.high - self.low <= 2 * tolerance * self.value
 
+    def widened(self, factor: float) -> "Estimate":
+        return Estimate(self.value, self.low / factor, self.high * factor)
+
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 

@@ -48,12 +48,17 @@ def paired_speedup(baseline: Sequence[float], other: Sequence[float]) -> Estimat
     return median_estimate([b / o for b, o in zip(baseline, other, strict=False)])
 
 
+def pace_change(one_s: float | None, other_s: float | None) -> float:
+    """The factor by which the cores' own speed may account for a difference between two points."""
+    if not one_s or not other_s:
+        return 1.0
+    return float(max(one_s / other_s, other_s / one_s) ** PACE_SENSITIVITY)
+
+
 def unpaired_speedup(before: Estimate, after: Estimate, drift: float) -> Estimate:
     """From separate runs: the widest ratio that both intervals and the drift allow."""
     high = before.high / after.low if after.low else math.inf
-    return Estimate(
-        before.value / after.value, before.low / after.high / (1 + drift), high * (1 + drift)
-    )
+    return Estimate(before.value / after.value, before.low / after.high, high).widened(1 + drift)
 
 
 def verdict(speedup: Estimate, margin: float, same: float) -> Verdict:

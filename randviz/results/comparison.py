@@ -8,7 +8,7 @@ import pandas as pd
 
 from randviz.errors import InputError, one_of
 from randviz.judge.intervals import median_estimate
-from randviz.judge.speedup import PACE_SENSITIVITY, noise_of, unpaired_speedup, verdict
+from randviz.judge.speedup import noise_of, pace_change, unpaired_speedup, verdict
 from randviz.plan.plan import Metric
 from randviz.results import frames
 from randviz.results.differences import differences
@@ -97,9 +97,7 @@ class Comparison(Shown):
 
     def _drift(self, old: Point, new: Point) -> float:
         """The device's usual drift, plus what the machine itself was seen to change by."""
-        moved = 1.0
-        if self._same_hardware and old.pace_s and new.pace_s:
-            moved = max(old.pace_s / new.pace_s, new.pace_s / old.pace_s) ** PACE_SENSITIVITY
+        moved = pace_change(old.pace_s, new.pace_s) if self._same_hardware else 1
         return (1 + noise_of(new.case.device, self.metric).drift) * moved - 1
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from randviz.judge.intervals import count_outliers, median_estimate
-from randviz.judge.speedup import noise_of, paired_speedup, samples_for, verdict
+from randviz.judge.speedup import noise_of, pace_change, paired_speedup, samples_for, verdict
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import show_shape
 from randviz.results.record import Outcome, Point, Record
@@ -76,6 +76,8 @@ def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFram
             speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
             apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
             noise = noise_of(point.case.device, metric, apart)
+            if apart:  # two processes may sit on two cores, of which only one has a busy neighbour
+                speedup = speedup.widened(pace_change(base.pace_s, point.pace_s))
             said = verdict(speedup, noise.margin, noise.same)
             rows.append((*point_key(point), *speedup, said, host_bound(point) or host_bound(base)))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)
