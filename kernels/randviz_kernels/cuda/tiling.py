@@ -10,11 +10,11 @@ UNROLL = 4
 # cutting an output into chunks saves.
 LEAST_TURNS = 16
 # Enough turns to spread the cost of adding across threads at the end.
-LONG_TURNS = 32
+LONG_TURNS = 64
 # Enough to fill a GPU once.
 FEW_PROGRAMS = 1024
 # Chunks multiply the programs up to this, which bounds the memory and the time for merging them.
-MOST_PROGRAMS = {"sum": 4096, "spread": 4096}
+MOST_PROGRAMS = 4096
 
 
 class Tiling(NamedTuple):
@@ -36,8 +36,9 @@ def tiling(problem: Problem) -> Tiling:
     tiles, turns = -(-problem.outputs // kept), -(-problem.count // reduced)
     unroll = min(UNROLL, turns)
     wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
-    most = MOST_PROGRAMS["spread" if problem.spread else "sum"] // tiles
-    splits = max(1, min(most, wanted)) if turns > LEAST_TURNS else 1
+    # Across, a program has many outputs to add up at its end, so fewer programs do better.
+    most = MOST_PROGRAMS // ((4 if problem.spread else 2) if across else 1)
+    splits = max(1, min(round(most / tiles), wanted)) if turns > LEAST_TURNS else 1
     chunk = -(-turns // (splits * unroll)) * unroll * reduced
     return Tiling(across, kept, reduced, unroll, tiles, chunk, -(-problem.count // chunk))
 
@@ -61,5 +62,5 @@ def _tile(problem: Problem, across: bool) -> tuple[int, int]:
         return kept, min(elements // kept, inputs)
     reduced = min(elements, inputs, max(2 * vector, inputs // UNROLL))
     if plenty >= WARPS:
-        reduced = min(reduced, max(32 * vector, 2 * inputs // LONG_TURNS))
+        reduced = min(reduced, max(32 * vector, 4 * inputs // LONG_TURNS))
     return min(elements // reduced, outputs), reduced

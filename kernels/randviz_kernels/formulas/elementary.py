@@ -75,7 +75,9 @@ def log2_unit(bits: Lanes, dtype: torch.dtype) -> Lanes:
 def tangent(bits: Lanes, dtype: torch.dtype) -> tuple[Lanes, Lanes]:
     """The tangent of an angle that is uniform between -pi/4 and pi/4, as a ratio."""
     t, step = bits.signed().to(REAL[bits.width]), _quarter_turn_step(bits)
-    # The step goes into the coefficients, which a common factor keeps from underflowing.
+    if dtype.itemsize > 2:
+        t, step = t * step, 1
+    # A short series takes the step into its coefficients. A common factor keeps them normal.
     rise, run = (
         polynomial(
             t * t,
