@@ -26,7 +26,7 @@ from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.sweeping.session import Session
 
-REPEATS = 7
+REPEATS = 5
 quiet_sweep = partial(randviz.sweep, fit=False, progress=False, threads=1)
 
 
@@ -61,6 +61,17 @@ def accuracy() -> None:
     print(
         f"empty kernel: {empty_s * 1e6:.2f} us of a {blocker_for(0).period_s * 1e6:.2f} us period"
     )
+
+
+def awkward() -> None:
+    """The same kernel, from functions that allocate and that synchronise."""
+    impls = {
+        "plain": "torch",
+        "allocates": lambda out: torch.randn_like(out),
+        "synchronises": lambda out: (out.normal_(), torch.cuda.synchronize()),
+    }
+    timings = quiet_sweep("normal", impls=impls, device="cuda", sizes="2**10..2**28:512").timings
+    print((timings.pivot_table("latency_s", "size", "impl") * 1e6).round(2))
 
 
 def cost(device: str, sizes: list[int]) -> None:
@@ -147,6 +158,7 @@ def main(device: str) -> None:
         rates("3% more elements", {"a": part(1 / 1.03), "b": part(1)}, device, spaced(24, 27, 100))
         rates("3% longer spin", {"a": spin(1), "b": spin(1.03)}, device, spaced(14, 18, 100))
         drift(device, spaced(10, 27, 12))
+        awkward()
         accuracy()  # last: CUPTI slows every later launch
         return
     cost(device, spaced(3, 17, 15))

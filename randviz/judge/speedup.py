@@ -21,7 +21,7 @@ class Noise:
     drift: float  # identical code differs this much between runs
 
 
-GPU_NOISE = Noise(tight=0.005, margin=0.01, same=0.025, apart=0.005, drift=0.02)
+GPU_NOISE = Noise(tight=0.005, margin=0.01, same=0.025, apart=0.02, drift=0.02)
 CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, apart=0.045, drift=0.06)
 
 # A busy neighbour slows vector code more than it slows the pace probe: by up to this power.

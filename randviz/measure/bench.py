@@ -1,7 +1,7 @@
 """Holds the functions, tensors and timers of one process. It needs only torch."""
 
 import platform
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from typing import Any
 
@@ -20,7 +20,7 @@ from randviz.measure.timer import Timer
 from randviz.plan.case import Case
 from randviz.plan.source import Source
 
-_LIBRARIES = ("triton", "numba", "numpy")
+_LIBRARIES = ("randviz", "triton", "numba", "numpy")
 
 
 class TooLargeError(Exception):
@@ -93,13 +93,6 @@ class Bench:
         sizes = {"memory_bytes": facts.total_memory, "l2_bytes": facts.L2_cache_size}
         return {"device": case.device, "name": facts.name, "uuid": str(facts.uuid), **sizes}
 
-    def versions(self) -> dict[str, str]:
-        found = {"python": platform.python_version(), "torch": str(torch.__version__)}
-        found |= {"torch commit": torch.version.git_version[:10], "CUDA": torch.version.cuda or ""}
-        for name in _LIBRARIES:
-            found[name] = next((d.version for d in metadata.distributions(name=name)), "")
-        return {name: version for name, version in found.items() if version}
-
     def _refuse_if_too_large(self, case: Case, free_bytes: int) -> None:
         needed, held = self.operands.needed_bytes(case), self.operands.held_bytes()
         if needed <= held:
@@ -112,3 +105,12 @@ class Bench:
                 f"it needs {needed / 1e9:,.1f} GB, and {case.device} has "
                 f"{(free_bytes + held) / 1e9:,.1f} GB free"
             )
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "torch": str(torch.__version__)}
+    found |= {"torch commit": torch.version.git_version[:10], "CUDA": torch.version.cuda or ""}
+    for name in _LIBRARIES:
+        found[name] = next((d.version for d in metadata.distributions(name=name)), "")
+    return {name: version for name, version in found.items() if version}

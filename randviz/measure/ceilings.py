@@ -20,7 +20,7 @@ def measure_ceilings(device: str) -> tuple[float, float, float]:
     flat = torch.full((size // 1024 * 256,), 1.5, device=device)
     first, second = flat.chunk(2)
     write, read, copy = (
-        flat.nbytes / min(_seconds(call, device) for _ in range(3 if device == "cpu" else 8)) / 1e9
+        flat.nbytes / min(_seconds(call, device) for _ in range(3)) / 1e9
         for call in (partial(flat.fill_, 1.5), partial(flat.sum), partial(first.copy_, second))
     )
     return write, read, copy

@@ -5,20 +5,16 @@ import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+import threading
+from concurrent.futures import Future
 from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
+from randviz.errors import InputError
+
 LAUNCH = str(Path(__file__).with_name("launch.py"))
-
-
-@cache
-def _starter(pid: int) -> ThreadPoolExecutor:
-    """Linux's parent-death signal fires when the starting *thread* ends. This one lasts."""
-    return ThreadPoolExecutor(1, "randviz-children")
 
 
 def child_environment(interpreter: str = "") -> dict[str, str]:
@@ -32,8 +28,21 @@ def child_environment(interpreter: str = "") -> dict[str, str]:
 def start(command: list[str], log: IO[bytes], **options: Any) -> subprocess.Popen[bytes]:
     """In a session of its own, so that Ctrl-C reaches only us and `kill` reaches its children."""
     options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-    popen = partial(subprocess.Popen, command, start_new_session=True, **options)
-    return _starter(os.getpid()).submit(popen).result()
+    started: Future[subprocess.Popen[bytes]] = Future()
+
+    def parent() -> None:
+        """Linux's parent-death signal fires when the starting *thread* ends, so this one stays."""
+        try:
+            started.set_result(subprocess.Popen(command, start_new_session=True, **options))
+        except OSError as error:
+            started.set_exception(InputError(f"cannot run {command[0]}: {error.strerror}"))
+        except Exception as error:
+            started.set_exception(error)
+        else:
+            started.result().wait()
+
+    threading.Thread(target=parent, name="randviz-child", daemon=True).start()
+    return started.result()
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import platform
-from importlib import metadata
 from typing import Any
 
 import psutil
@@ -29,8 +28,7 @@ class Hardware:
     def __init__(self, job: Job, crew: Crew, rank: int) -> None:
         on_each_gpu = {case.device: case for case in job.plan.cases if case.on_gpu}
         gpus = [crew.ask(None, "gpu", case, extra_s=START_S) for case in on_each_gpu.values()]
-        versions = {d.name: d.version for d in metadata.distributions(name="randviz")}
-        versions |= crew.ask(None, "versions")
+        versions = crew.ask(None, "versions")
         self._handles: dict[str, Any] = {}
         for gpu in gpus:
             versions["driver"] = pynvml.nvmlSystemGetDriverVersion()

@@ -15,7 +15,7 @@ import torch
 
 from randviz.errors import InputError
 from randviz.measure import ranges
-from randviz.measure.bench import Bench, TooLargeError
+from randviz.measure.bench import Bench, TooLargeError, library_versions
 from randviz.plan.case import Case
 from randviz.plan.source import Source
 
@@ -27,6 +27,7 @@ class Requests:
     """Its methods, and the bench's, are what the caller may ask for."""
 
     bench: Bench
+    versions = staticmethod(library_versions)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.bench, name)
