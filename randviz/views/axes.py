@@ -25,6 +25,7 @@ def size_axis(sizes: Collection[int]) -> Spec:
     crowded = any(b / a < 10 ** ((high - low) / 12) for a, b in pairwise(ticks))
     if crowded or len(ticks) > MOST_TICKS + 1:
         powers = [2**k for k in range(41) if ticks[0] <= 2**k <= ticks[-1]]
+        powers = ticks if set(ticks) <= set(powers) else powers
         step = math.ceil(len(powers) / MOST_TICKS)
         ticks = powers[::step] if len(powers) > 1 else [ticks[0], ticks[-1]]
     margin = 0.04 * (high - low)

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import cast
 
 from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.plan.privacy import without_home
 from randviz.results.comparison import Comparison
+from randviz.results.frames import POINT_KEYS, point_key
 from randviz.results.record import Outcome
 from randviz.views import units
 from randviz.views.blocks import Statement
@@ -38,6 +40,7 @@ def caveats(sheet: Sheet) -> list[Statement]:
         *_failures(sheet),
         *(_changes(sheet.comparison) if sheet.comparison else _streams(sheet)),
         *_slow_ranks(sheet),
+        *_host_costs(sheet),
         *_noise(sheet),
         *_flags(sheet),
         *_skipped(sheet),
@@ -125,6 +128,31 @@ def _slow_ranks(sheet: Sheet) -> Iterator[Statement]:
                     f"It takes {units.times(row['relative_time'])} the time of the median rank "
                     f"({', '.join(filter(None, [row['node'], row['hardware']]))}).",
                 )
+
+
+def _host_costs(sheet: Sheet) -> Iterator[Statement]:
+    """A gain in device time can hide a loss in what each call costs the CPU."""
+    compared = (r for r in sheet.readings if r.against and r.case.on_gpu)
+    fine = {point_key(r.point): r.case for r in compared if r.against.verdict != "slower"}
+    if sheet.metric == "wall" or not fine:
+        return
+    both = sheet.comparison
+    wall = (
+        Comparison(both.before, both.after, "wall").speedups
+        if both
+        else sheet.run.speedups(metric="wall")
+    )
+    slower = defaultdict(list)
+    for key, row in zip(wall[POINT_KEYS].itertuples(index=False), wall.itertuples(), strict=True):
+        if row.verdict == "slower" and row.host_bound and key in fine:
+            slower[fine[key].impl].append(cast(float, row.speedup))
+    for impl, speedups in slower.items():
+        points = units.counted(len(speedups), "point")
+        yield Statement(
+            "warn",
+            f"By wall time, {impl} is slower than {sheet.baseline} at {points}",
+            f"There the host's cost decides, and a call is up to {units.change(min(speedups))}.",
+        )
 
 
 def _noise(sheet: Sheet) -> Iterator[Statement]:

@@ -71,3 +71,13 @@ def test_a_comparison_names_all_that_changed():
 def test_wide_intervals_are_called_noise():
     run = with_last_point(made_up(sizes=8), latency_samples_s=(1.0, 2.0) * 6)
     assert said(run)["The timings are noisy"].startswith("1 of 2 intervals")
+
+
+def test_a_gain_on_the_device_does_not_hide_a_loss_on_the_host():
+    plain = made_up(gpu=True, sizes=1024)
+    costly = with_last_point(plain, host_samples_s=(14e-6,) * 12)
+    assert "2.00× slower" in said(costly)["By wall time, mine is slower than torch at 1 point"]
+    assert "By wall time, mine is slower than before at 1 point" in said(
+        randviz.compare(plain, costly)
+    )
+    assert not any("wall" in headline for headline in said(plain))
