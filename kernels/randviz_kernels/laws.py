@@ -100,7 +100,8 @@ def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dty
 def log_normal(dtype: torch.dtype, mean: float, std: float) -> Recipe:
     require(std > 0, "std", std, "positive")
     width, least = natural_width(dtype), Scalar(dtypes.least_positive(dtype), working(dtype))
-    mean2, std2 = real("mean", mean / LN2, dtype), real("std", std / LN2, dtype, 0.1)
+    given = real("mean", mean, dtype, 1 / 2), real("std", std, dtype, 1 / 16)
+    mean2, std2 = (Scalar(x.value / LN2, x.dtype) for x in given)
     reach, ceiling = std * FURTHEST_NORMAL[width], math.log(dtypes.largest(least.dtype)) - 3
     if mean - reach < math.log(least.value) + 1 or abs(mean) + reach > ceiling:
         return recipe(distributions.log_normal_extreme, dtype, width, mean2, std2, least)
@@ -109,11 +110,12 @@ def log_normal(dtype: torch.dtype, mean: float, std: float) -> Recipe:
 
 @law(*FLOATS)
 def exponential(dtype: torch.dtype, lambd: float) -> Recipe:
-    require(lambd > 0, "lambd", lambd, "positive")
+    slowest = 1 / dtypes.largest(working(dtype))
+    require(lambd > slowest, "lambd", lambd, f"positive (above {slowest:.2g})")
     width, least = natural_width(dtype), dtypes.least_positive(dtype)
     floor = [Scalar(least, working(dtype))] if 2.0 ** -(max(32, width) + 2) / lambd < least else []
     return recipe(
-        distributions.exponential, dtype, width, real("1 / lambd", LN2 / lambd, dtype), *floor
+        distributions.exponential, dtype, width, Scalar(LN2 / lambd, working(dtype)), *floor
     )
 
 
