@@ -6,6 +6,7 @@ from pathlib import Path
 
 import randviz
 from benchmarks.interface import says, until_idle
+from randviz.plan.devices import core_count
 from tests.browser import chromium, dashboard_server, press
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -18,6 +19,9 @@ def main(run_file):
         with dashboard_server(cwd=Path(folder)) as (server, url):
             page.goto(url)
             says(page, "points")
+            if core_count() > 1:  # one thread, which other work on the machine disturbs least
+                press(page, "1")
+                press(page, str(core_count()))
             until_idle(server)
             press(page, "Run")
             says(page, "Finished in")
