@@ -1,6 +1,6 @@
 """The sweeps behind docs/performance.md. Each writes a run file, and prints its worst ratios.
 
-python benchmarks/suites.py headline cuda assets/runs/h100-headline.json
+python benchmarks/suites.py headline cuda assets/runs/gpu-headline.json
 """
 
 import sys

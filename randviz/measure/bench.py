@@ -67,6 +67,7 @@ class Bench:
             self.operands.reserve(case)
             make_calls = partial(self.operands.calls, case, *bound)
             timer: Timer = DeviceTimer(make_calls) if case.on_gpu else HostTimer(make_calls)
+            self.operands.refuse_if_overwritten()
             self._timers[case.impl] = case, timer
             return timer.calls
 

@@ -6,6 +6,7 @@ import linecache
 import pickle
 import sys
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.catalogue.operation import Operation
 from randviz.catalogue.parameters import Params
 from randviz.errors import InputError, unknown
+from randviz.measure.siblings import beside
 from randviz.plan.source import Source
 
 Function: TypeAlias = Callable[..., Any]
@@ -32,6 +34,8 @@ def load_function(source: Source, operation: Operation) -> Function:
         linecache.cache.update(cells)  # Triton reads a kernel's source text
         function = pickle.loads(body)
     else:
+        if source.folder:  # first for imports inside calls too, as it would be for a script
+            sys.path.insert(0, source.folder)
         function = _function_in(_run_file(Path(source.path)), source)
     return function
 
@@ -40,12 +44,10 @@ def _run_file(path: Path) -> ModuleType:
     name = f"randviz_user_{path.stem}_{abs(hash(path)):x}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     linecache.checkcache(str(path))
     try:
-        # Not imported: a .pyc is trusted if size and whole-second mtime match, which misses edits.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        with beside(path.parent):
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         reason = " ".join(str(error).split())
         raise InputError(f"{path.name} failed to load: {type(error).__name__}: {reason}") from error
@@ -68,6 +70,8 @@ def keywords(
 ) -> dict[str, Any]:
     """The parameters to pass: a function may leave out those that stay at their defaults."""
     changed = operation.changed(params, dtype)
+    bound = function.keywords if isinstance(function, partial) else {}
+    params = {name: v for name, v in params.items() if name in changed or name not in bound}
     try:
         accepted = inspect.signature(function).parameters
     except ValueError:  # written in C, as torch's methods are

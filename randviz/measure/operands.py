@@ -13,6 +13,7 @@ import torch
 from randviz.catalogue.dtypes import DTYPES
 from randviz.catalogue.operation import parameter_dtype
 from randviz.catalogue.operations import OPERATIONS
+from randviz.errors import InputError
 from randviz.measure.host import cache_instances
 from randviz.measure.layouts import lay_out, span
 from randviz.measure.loading import Function
@@ -63,7 +64,7 @@ class Content:
 
 class Pool:
     def __init__(self, flat: torch.Tensor) -> None:
-        self.flat, self._next = flat, 0
+        self.flat, self._next, self.version = flat, 0, flat._version
 
     def advance(self, length: int) -> int:
         start = self._next if self._next + length <= len(self.flat) else 0
@@ -90,6 +91,13 @@ class Operands:
             for content, pool in self._pools.items()
             if keep_small and pool.flat.nbytes <= 2 * cold_bytes(content.device)
         }
+
+    def refuse_if_overwritten(self) -> None:
+        """Implementations share their inputs: one that writes to them would spoil the others'."""
+        inputs = (pool for content, pool in self._pools.items() if content.values != "scratch")
+        if any(pool.flat._version != pool.version for pool in inputs):
+            self.release()
+            raise InputError("it writes to its input; only a sampler's destination may be written")
 
     def held_bytes(self) -> int:
         return sum(pool.flat.nbytes for pool in self._pools.values())

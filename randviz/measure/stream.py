@@ -24,7 +24,7 @@ def stream_digest(case: Case, function: Function, params: dict[str, Any]) -> str
         for digest in digests:
             (call,) = operands.calls(sized, function, params, 1)
             torch.manual_seed(0)
-            values = filled(call.args[0], call()).cpu().contiguous()
+            values = filled(call.args[-1], call()).cpu().contiguous()
             digest.update(ctypes.string_at(values.data_ptr(), values.nbytes))
     first, second = (digest.hexdigest()[:16] for digest in digests)
     return first if first == second else None

@@ -11,6 +11,7 @@ from randviz.plan.devices import available_devices, core_count, find_device, why
 from randviz.plan.grid import Skip, expand
 from randviz.plan.labels import describe, read_impls
 from randviz.plan.plan import MAX_POINTS, Cache, Job, Metric, Plan
+from randviz.plan.processes import separate
 from randviz.plan.selection import Selection, command, listed
 from randviz.plan.sizes import read_count
 from randviz.plan.source import Source
@@ -40,7 +41,7 @@ def make_job(selection: Selection) -> Job:
     for skip in skips:
         if named and skip.impl in named and skip.impl not in used:
             raise InputError(skip.reason)
-    sources = {label: source for label, source in sources.items() if label in used}
+    sources = separate({label: source for label, source in sources.items() if label in used})
     baseline = selection.baseline or next(iter(sources))
     if baseline not in sources:
         raise unknown("baseline", baseline, sources)
@@ -60,7 +61,7 @@ def make_job(selection: Selection) -> Job:
         study=study.name if study else None,
         skipped=tuple(dict.fromkeys(skip.reason for skip in skips)),
         command=command(selection, sources),
-        elsewhere=tuple(label for label, source in sources.items() if source.interpreter),
+        elsewhere=tuple(label for label, source in sources.items() if source.process),
     )
     return Job(plan, sources)
 

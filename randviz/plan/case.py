@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from randviz.catalogue.parameters import Value
-from randviz.plan.sizes import Shape, show_shape
+from randviz.plan.sizes import MAX_SIZE, Shape, show_shape
 
 LAYOUTS = {
     "contiguous": "dense and aligned",
@@ -25,6 +25,10 @@ class Case:
     layout: str
     params: dict[str, Value]  # all of them, defaults included
     variant: str  # what departs from the defaults, in words: "std=tensor, strided"
+
+    def __post_init__(self) -> None:
+        if not self.shape or min(*self.shape, self.threads) < 1 or self.size > MAX_SIZE:
+            raise ValueError("its shape or thread count is impossible")
 
     @property
     def size(self) -> int:

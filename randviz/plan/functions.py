@@ -48,7 +48,7 @@ def pack_function(function: Callable[..., Any]) -> Source:
     except Exception as error:
         raise InputError(
             f"function {name} cannot be sent to the worker process ({error}); "
-            f"put it in a file and pass 'file.py:{name}'"
+            "put it in a file, where it may be compiled or decorated, and pass 'file.py:name'"
         ) from error
     # A cell's text is nowhere on disk. A time of None tells linecache never to drop the entry.
     cells = {file: (0, None, linecache.getlines(file), file) for file in packer.filenames}

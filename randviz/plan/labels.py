@@ -22,6 +22,8 @@ def read_impls(given: object) -> dict[str, Source]:
     for wanted, spec in pairs:
         source = _source(spec)
         label = wanted = " ".join(wanted.split()) or source.name
+        if not label.isprintable():
+            raise InputError(f"label {label!r} is not printable text; give it in UTF-8")
         for copy in range(2, len(sources) + 2):
             label = f"{wanted} ({copy})" if label in sources else label
         sources[label] = source

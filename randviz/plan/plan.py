@@ -26,7 +26,7 @@ class Plan:
     study: str | None
     skipped: tuple[str, ...]  # what was left out, and why
     command: str  # repeats the selection
-    elsewhere: tuple[str, ...] = ()  # the labels that run in other interpreters
+    elsewhere: tuple[str, ...] = ()  # the labels that run outside the main worker
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,12 @@ class Source:
     function: str = ""  # its name within `path`
     pickled: bytes = field(default=b"", repr=False)
     interpreter: str = ""  # another Python to run it in; empty for this one
+    folder: str = ""  # set where its file needs a process of its own, with this folder's modules
+
+    @property
+    def process(self) -> str:
+        """Sources with the same value share a worker. The main worker's is empty."""
+        return "\0".join(filter(None, (self.interpreter, self.folder)))
 
 
 def read_source(text: str) -> Source:

@@ -29,8 +29,8 @@ class WouldOverwriteError(InputError, FileExistsError):
 def stem(name: PathLike | None) -> str:
     """What the files of one result are called, less their suffix. The default holds the time."""
     text = "" if name is None else os.fspath(name)
-    if not text or text.endswith(os.sep):
-        return text + time.strftime("randviz-%Y%m%d-%H%M%S")
+    if text.rpartition(os.sep)[2] in ("", ".", "..", "~"):
+        return str(Path(text, time.strftime("randviz-%Y%m%d-%H%M%S")))
     return re.sub(r"\.(json|html|nsys-rep|ncu-rep)$", "", text)
 
 

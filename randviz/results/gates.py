@@ -13,6 +13,7 @@ def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     )
     failed = (point for point in run.record.points if point.status != "ok")
     missing = _unfinished(run) + [f"{p.case.title}: {p.status}: {p.cause}" for p in failed]
+    missing += result.lost if isinstance(result, Comparison) else []
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
     slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from randviz.judge.fit.result import Fit
 from randviz.plan.case import Case
@@ -23,7 +23,7 @@ class Gpu(Model):
     device: str
     name: str
     memory_bytes: int
-    l2_bytes: int
+    l2_bytes: PositiveInt
 
 
 class Machine(Model):
@@ -33,7 +33,7 @@ class Machine(Model):
     cpu: str
     cores: int
     memory_bytes: int
-    cache_bytes: dict[str, int]  # the CPU's data caches: "L1", "L2", "L3"
+    cache_bytes: dict[str, PositiveInt]  # the CPU's data caches: "L1", "L2", "L3"
     gpus: tuple[Gpu, ...] = ()  # those that the run used
     versions: dict[str, str]
     builds: dict[str, dict[str, str]] = {}  # by label: the versions in another interpreter
@@ -44,7 +44,7 @@ class Ceiling(Model):
 
     rank: int = 0
     device: str
-    threads: int
+    threads: PositiveInt
     write_gb_per_s: Positive
     read_gb_per_s: Positive
     copy_gb_per_s: Positive
@@ -58,7 +58,7 @@ class Outcome(Model):
 
 
 class Point(Outcome):
-    bytes_moved: int
+    bytes_moved: PositiveInt
     traffic: Literal["write", "read", "copy"]
     calls: int = 0  # in each sample
     # Seconds per call, one for each round. Points of one workload share their rounds.

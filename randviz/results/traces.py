@@ -7,7 +7,7 @@ from statistics import median
 from typing import Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveInt
 
 
 class _Model(BaseModel):
@@ -48,7 +48,7 @@ class Counters(_Model):
 
 class TracedCase(_Model):
     title: str  # `Case.title`, which is also the name of its NVTX range
-    calls: int
+    calls: PositiveInt
     bytes_moved: int | None = None  # the catalogue's count for one call
     spans: tuple[Span, ...] = ()
     launches: tuple[Launch, ...] = ()

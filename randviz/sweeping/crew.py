@@ -1,4 +1,4 @@
-"""The workers of one sweep, one for each interpreter, and the spare that is kept warm."""
+"""The workers of one sweep, and the spare that is kept warm."""
 
 import contextlib
 import os
@@ -19,26 +19,24 @@ class Crew:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._workers: dict[str, Worker] = {}
+        self._interpreters = {"": ""} | {s.process: s.interpreter for s in job.sources.values()}
         self._begun: set[Worker] = set()
         self.cancelled = threading.Event()
 
     def ask(self, impl: str | None, request: str, *arguments: Any, extra_s: float = 0) -> Any:
         """Asks the worker that runs `impl` (None is our own), replacing it first if it has died."""
-        interpreter = "" if impl is None else self._job.sources[impl].interpreter
+        process = "" if impl is None else self._job.sources[impl].process
         timeout_s = self._job.plan.timeout_s
         try:
-            worker = self._ready(interpreter)
+            worker = self._ready(process)
             return worker.ask(request, *arguments, timeout_s=timeout_s + extra_s)
         except Failure:
             if self.cancelled.is_set():
                 raise Cancelled from None
             raise
 
-    def alive(self, impl: str) -> bool:
-        return self._workers[self._job.sources[impl].interpreter].alive
-
     def start(self) -> None:
-        """Starts every interpreter at once, so that their imports overlap."""
+        """Starts every worker at once, so that their imports overlap."""
         reap_dismissed()
         with contextlib.suppress(IndexError, Failure):
             spare = _SPARES.pop()
@@ -46,8 +44,8 @@ class Crew:
                 self._workers[""] = spare
                 if spare.surroundings != surroundings() or spare.ask("stale"):
                     spare.dismiss()
-        for interpreter in {"", *(source.interpreter for source in self._job.sources.values())}:
-            self._started(interpreter)
+        for process in self._interpreters:
+            self._started(process)
 
     def cancel(self) -> None:
         self.cancelled.set()
@@ -58,25 +56,25 @@ class Crew:
         """A worker that ran the user's code may hold an old version of it, and is not kept."""
         builtin = all(source.builtin for source in self._job.sources.values())
         workers, self._workers = self._workers, {}
-        for interpreter, worker in workers.items():
+        for process, worker in workers.items():
             if worker.alive and worker in self._begun:
                 with contextlib.suppress(Failure):
                     worker.ask("end")
-            if worker.alive and builtin and not interpreter and not _SPARES:
+            if worker.alive and builtin and not process and not _SPARES:
                 _SPARES.append(worker)
             else:
                 worker.dismiss()
 
-    def _started(self, interpreter: str) -> Worker:
-        if not self.cancelled.is_set() and not getattr(self._workers.get(interpreter), "alive", 0):
-            self._workers[interpreter] = Worker(interpreter)
+    def _started(self, process: str) -> Worker:
+        if not self.cancelled.is_set() and not getattr(self._workers.get(process), "alive", 0):
+            self._workers[process] = Worker(self._interpreters[process])
         if self.cancelled.is_set():
             self.cancel()
             raise Cancelled
-        return self._workers[interpreter]
+        return self._workers[process]
 
-    def _ready(self, interpreter: str) -> Worker:
-        worker = self._started(interpreter)
+    def _ready(self, process: str) -> Worker:
+        worker = self._started(process)
         if worker not in self._begun:
             gpu = int(os.environ.get("LOCAL_RANK", 0))
             worker.ask("begin", self._job.sources, self._job.plan.cache == "cold", gpu)

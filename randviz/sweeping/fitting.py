@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,24 @@ from randviz.measure.layouts import lay_out, span
 from randviz.measure.loading import Function
 from randviz.measure.stream import filled
 from randviz.plan.case import Case
+from randviz.sweeping.spots import choose_spots, spot_findings
 from randviz.sweeping.worker import Worker
 
 REMOTE_SAMPLES = 2**26  # samples from another interpreter pass through a file
 
 
-def check_case(bench: Bench, case: Case, samples: int | None) -> Fit:
+def check_series(bench: Bench, timed: list[Case], samples: int | None) -> Fit:
+    """The full check at the last case's thread count, then a look at the timed calls themselves."""
+    case = timed[-1]
     bench.enter(case)
     bench.operands.release(keep_small=True)
     device = f"cuda:{torch.cuda.current_device()}" if case.on_gpu else "cpu"
     if bench.sources[case.impl].interpreter and OPERATIONS[case.op].kind == "sampler":
         samples = samples or REMOTE_SAMPLES
-    with ranges.nested(case.title, ranges.CHECK), _function(bench, case) as function:
+    with ranges.nested(case.title, ranges.CHECK), _caller(bench, case) as call:
         torch.manual_seed(0)
-        return check(
+        function = partial(call, case)
+        fit = check(
             function if case.layout == "contiguous" else _in_layout(function, case),
             case.op,
             params=case.params,
@@ -39,23 +44,33 @@ def check_case(bench: Bench, case: Case, samples: int | None) -> Fit:
             samples=samples,
             label=case.impl,
         )
+        spots = [] if fit.verdict == "fail" else choose_spots(timed, case, fit.samples)
+        faults = [fault for spot in spots for fault in spot_findings(spot, partial(call, spot))]
+    failed = {"verdict": "fail", "findings": (*faults, *fit.findings)}
+    return fit.model_copy(update=failed) if faults else fit
 
 
 @contextmanager
-def _function(bench: Bench, case: Case) -> Iterator[Function]:
-    source = bench.sources[case.impl]
+def _caller(bench: Bench, first: Case) -> Iterator[Function]:
+    """Gives `call(case, tensor, **params)`, which runs the function on that case's threads."""
+    source = bench.sources[first.impl]
     if not source.interpreter:
-        function, accepted = bench.bind(case)
-        yield lambda tensor, **params: function(tensor, **{k: params[k] for k in accepted})
+        function, accepted = bench.bind(first)
+
+        def local(case: Case, tensor: torch.Tensor, **params: Any) -> Any:
+            bench.enter(case)
+            return function(tensor, **{name: params[name] for name in accepted})
+
+        yield local
         return
     worker = Worker(source.interpreter)
     try:
         with tempfile.TemporaryDirectory() as folder:
             exchange = Path(folder, "tensors.pt")
-            gpu = torch.cuda.current_device() if case.on_gpu else 0
-            worker.ask("begin", {case.impl: source}, False, gpu)
+            gpu = torch.cuda.current_device() if first.on_gpu else 0
+            worker.ask("begin", {first.impl: source}, False, gpu)
 
-            def remote(tensor: torch.Tensor, **params: Any) -> Any:
+            def remote(case: Case, tensor: torch.Tensor, **params: Any) -> Any:
                 torch.save((_compact(tensor), params), exchange)
                 worker.ask("apply", case, str(exchange))
                 return torch.load(exchange, weights_only=True)

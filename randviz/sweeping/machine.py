@@ -46,7 +46,11 @@ class Hardware:
             cache_bytes={level: max(sizes) for level, sizes in cache_instances().items()},
             gpus=tuple(Gpu.model_validate(gpu) for gpu in gpus),
             versions=versions,
-            builds={label: crew.ask(label, "versions") for label in job.plan.elsewhere},
+            builds={
+                label: crew.ask(label, "versions")
+                for label, source in job.sources.items()
+                if source.interpreter
+            },
         )
 
     def throttled(self, device: str) -> bool:

@@ -50,10 +50,10 @@ class Requests:
         self.bench = Bench({}, False, 0)
         torch.cuda.empty_cache()
 
-    def check(self, case: Case, samples: int | None) -> str:
-        from randviz.sweeping.fitting import check_case  # needs more than torch
+    def check(self, timed: list[Case], samples: int | None) -> str:
+        from randviz.sweeping.fitting import check_series  # needs more than torch
 
-        return check_case(self.bench, case, samples).model_dump_json()
+        return check_series(self.bench, timed, samples).model_dump_json()
 
     def apply(self, case: Case, exchange: str) -> None:
         """Runs the function on tensors from another interpreter's fit check."""

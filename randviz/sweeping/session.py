@@ -146,7 +146,14 @@ class Session:
             digest, failure = (None, known) if known else self._try(case.impl, "stream", case)
             self._streams.append(Stream(**outcome(case, self._rank, failure), digest=digest))
         if plan.fit:
-            text, failure = (None, known) if known else self._try(None, "check", case, plan.samples)
+            timed = [point.case for point in points if point.status == "ok"] or [
+                replace(case, shape=(1,) * len(case.shape))
+            ]
+            # Another interpreter lacks the libraries for a check; ours runs it, calling that one.
+            host = None if self.job.sources[case.impl].interpreter else case.impl
+            text, failure = (
+                (None, known) if known else self._try(host, "check", timed, plan.samples)
+            )
             fit = Fit.model_validate_json(text) if text else None
             self._checks.append(Check(**outcome(case, self._rank, failure), fit=fit))
             self.done += 1

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 
@@ -59,5 +61,6 @@ def test_a_function_may_omit_only_parameters_at_their_defaults():
     assert passed(lambda out: 0) == {}
     assert passed(lambda out, **params: 0, std=2) == {"mean": 0, "std": 2}
     assert passed(torch.Tensor.normal_, std=2) == {"std": 2}
+    assert passed(partial(lambda out, mean, std: 0, std=3)) == {"mean": 0}
     with pytest.raises(InputError, match="takes no std"):
         passed(lambda out: 0, std=2)

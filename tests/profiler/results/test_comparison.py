@@ -61,6 +61,11 @@ def test_a_point_that_no_longer_runs_fails_the_gate():
     assert "SIGSEGV" in slowdowns(after, 0.05)[0]
 
 
+def test_a_point_that_has_disappeared_fails_the_gate():
+    comparison = randviz.compare(made_run({"a": 1.0, "b": 1.0}), made_run({"a": 1.0, "c": 3.0}))
+    assert "not in the later run" in slowdowns(comparison, 0.05)[0]
+
+
 def test_a_slow_rank_stands_out():
     records = [made_run({"a": time}, rank=rank).record for rank, time in enumerate([1, 1.5, 1])]
     ranks = Run(merge(records)).ranks

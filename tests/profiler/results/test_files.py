@@ -55,6 +55,7 @@ def test_a_failed_write_leaves_the_earlier_file(saved, monkeypatch):
         (lambda text: '{"cells": []}', "not a randviz run file"),
         (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
         (lambda text: text.replace('_samples_s":[', '_samples_s":[-1,', 1), "points.0.latency"),
+        (lambda text: text.replace('"threads":1', '"threads":0'), "impossible"),
         (lambda text: text.replace('"crashed"', '"ok"'), "points.1"),
     ],
 )
