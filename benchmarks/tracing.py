@@ -11,9 +11,7 @@ import randviz
 def timeline(folder: str) -> None:
     start = time.perf_counter()
     run = randviz.trace("normal", device="cuda", output=f"{folder}/nsys", progress=False)
-    print(
-        f"{len(run.trace.cases)} cases, sweep and checks included: {time.perf_counter() - start:.1f} s"
-    )
+    print(f"{len(run.trace.cases)} cases, with the sweep: {time.perf_counter() - start:.1f} s")
     traced, swept = run.trace.summary.kernel_s, run.timings.latency_s
     off = (traced - swept).abs()
     agree = off <= np.maximum(1e-6, 0.05 * traced)

@@ -81,5 +81,6 @@ def _reduction_faults(case: Case, x: torch.Tensor, params: Any, function: Functi
         return []
     got, wanted = result[wrong][0].item(), expected[wrong][0].item()
     return [
-        f"{int(wrong.sum()):,} of {wrong.numel():,} results are wrong; one is {got:.6g}, expected {wanted:.6g}."
+        f"{int(wrong.sum()):,} of {wrong.numel():,} results are wrong; "
+        f"one is {got:.6g}, expected {wanted:.6g}."
     ]
