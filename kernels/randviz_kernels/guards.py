@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
+
+from . import layout
 
 PLAIN = (Tensor, torch.nn.Parameter)
 
@@ -19,11 +22,37 @@ def require_tensor(name: str, x: object) -> None:
         raise RuntimeError(f"{name} has a forward-mode tangent, which would be lost; detach it")
 
 
+def address(x: Tensor, span: int) -> int:
+    """Where x starts, or 0 unless its storage holds `span` elements from there."""
+    start, size = x.data_ptr(), x.element_size()
+    offset = x.storage_offset() * size
+    # A view of a storage without memory starts at its offset from null.
+    return start if start != offset and offset + span * size <= x.untyped_storage().nbytes() else 0
+
+
 def require_memory(name: str, x: Tensor) -> None:
-    """Wrappers (fake, distributed and batched tensors) have no memory of their own to address."""
-    wrapper = type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__
-    if wrapper or torch._C._functorch.is_functorch_wrapped_tensor(x) or not x.data_ptr():
+    """Before a kernel addresses x, which has elements."""
+    if _is_wrapper(x) or not address(x, layout.span(x)):
+        require_storage(name, x)
         raise TypeError(f"{name} is a {type(x).__name__} without plain memory; pass its local data")
+
+
+def require_storage(name: str, x: Tensor) -> None:
+    """Before torch reads x for us: not all of its operators notice a freed or shrunk storage."""
+    if is_compiling() or _is_wrapper(x) or not x.numel():
+        return
+    needed = (x.storage_offset() + layout.span(x)) * x.element_size()
+    if (held := x.untyped_storage().nbytes()) < needed:
+        raise RuntimeError(
+            f"{name} needs {needed} bytes of storage, which has been freed or shrunk to {held}; "
+            "restore the storage first"
+        )
+
+
+def _is_wrapper(x: Tensor) -> bool:
+    """Fake, distributed and batched tensors have no memory of their own to address."""
+    subclass = type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__
+    return subclass or torch._C._functorch.is_functorch_wrapped_tensor(x)
 
 
 def require_no_grad(name: str, x: Tensor) -> None:

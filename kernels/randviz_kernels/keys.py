@@ -32,11 +32,19 @@ _offset_lock = threading.Lock()
 def from_seed(seed: int, generator: torch.Generator | None) -> tuple[int, int]:
     if generator is not None:
         raise ValueError("seed and generator were both given; pass one of them")
-    if not hasattr(seed, "__index__"):
-        raise TypeError(f"seed must be an integer, not {seed!r}")
+    return checked_seed(seed) % 2**64, 0
+
+
+def checked_seed(seed: int) -> int:
+    # Under torch.compile a changing seed is a symbolic int: `hasattr` cannot be traced on it, and
+    # `index` would compile again for every value.
+    if type(seed) is not int:
+        if not hasattr(seed, "__index__"):
+            raise TypeError(f"seed must be an integer, not {seed!r}")
+        seed = operator.index(seed)
     if not -(2**63) <= seed < 2**64:
         raise ValueError(f"seed must fit in 64 bits, not {seed}")
-    return operator.index(seed) % 2**64, 0
+    return seed
 
 
 def from_cpu(generator: torch.Generator | None) -> tuple[int, int]:

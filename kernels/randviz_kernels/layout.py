@@ -77,8 +77,12 @@ def same_elements(a: Tensor, b: Tensor) -> bool:
     return all(first == second for _, (first, second) in axes_of(a.shape, a.stride(), b.stride()))
 
 
-def _end(x: Tensor) -> int:
+def span(x: Tensor) -> int:
+    """How many elements of storage lie from x's first to its last."""
     if x.is_contiguous():
-        return x.data_ptr() + x.nbytes
-    last = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
-    return x.data_ptr() + (last + 1) * x.element_size()
+        return x.numel()
+    return 1 + sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
+
+
+def _end(x: Tensor) -> int:
+    return x.data_ptr() + span(x) * x.element_size()

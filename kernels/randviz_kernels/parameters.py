@@ -23,6 +23,7 @@ def read(law: str, name: str, value: Any, x: Tensor) -> Any:
     guards.require_no_grad(name, value)
     takes_tensors = LAWS[law].takes_tensors
     if value.dim() == 0 and (not takes_tensors or (value.is_cpu and not x.is_cpu)):
+        guards.require_storage(name, value)
         return read(law, name, value.item(), x)
     if not takes_tensors:
         raise TypeError(f"{name} must be a number, not a tensor of shape {tuple(value.shape)}")
@@ -33,6 +34,7 @@ def read(law: str, name: str, value: Any, x: Tensor) -> Any:
             f"{name} has shape {tuple(value.shape)}; it must expand to {tuple(x.shape)}"
         )
     if name == "mean" and x.is_complex():
+        guards.require_storage(name, value)
         return value.to(x.dtype)
     require_dtype(name, value.dtype, (*FLOATS, *INTEGERS, torch.bool))
     return value

@@ -10,16 +10,17 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
-from . import gradients, guards
+from . import gradients, guards, layout
 from .dtypes import COMPLEX, FLOATS, require_dtype
 from .plans import MOST_PLANS, Plan, make_plan, result_shape
 
-# Plans for calls that have been checked before.
-_known: dict[tuple[Any, ...], Plan | None] = {}
+# Plans for calls that have been checked before, each with the span of its input. The key has the
+# arguments' types too: False and 0.0 equal 0, and are no dimension.
+_known: dict[tuple[Any, ...], tuple[Plan, int]] = {}
 
 
 def reduce(
-    op: str, x: Tensor, dim: int | Sequence[int] | None, correction: float, keepdim: bool
+    op: str, x: Tensor, dim: int | Sequence[int] | None, correction: float | None, keepdim: bool
 ) -> list[Tensor]:
     call = None
     # Small calls are all overhead, so one that has been checked before goes straight to its plan.
@@ -29,9 +30,14 @@ def reduce(
         and forward_ad._current_level < 0
         and not x.requires_grad
     ):
+        kinds = tuple(map(type, dim)) if type(dim) is tuple else type(dim)
         try:
-            call = op, x.device, x.dtype, x.shape, x.stride(), x.is_neg(), dim, correction, keepdim
-            plan = _known.get(call) if x.data_ptr() else None
+            call = (
+                op, x.device, x.dtype, x.shape, x.stride(), x.is_neg(),
+                dim, kinds, correction, type(correction), keepdim,
+            )  # fmt: skip
+            known = _known.get(call)
+            plan = known[0] if known and guards.address(x, known[1]) else None
         except (TypeError, RuntimeError):  # unhashable, or without memory
             call = plan = None
         if plan:
@@ -39,7 +45,9 @@ def reduce(
 
     guards.require_tensor("x", x)
     require_dtype(op, x.dtype, FLOATS + COMPLEX)
-    if type(correction) is not int and not (
+    if correction is None:
+        correction = 1
+    elif type(correction) is not int and not (
         isinstance(correction, float) and correction < math.inf
     ):
         correction = _correction(correction)
@@ -50,6 +58,7 @@ def reduce(
         or type(x) not in guards.PLAIN
         or x.is_meta
     ):
+        guards.require_storage("x", x)
         results: list[Tensor] = torch.ops.randviz.reduce(x, op, dims, correction, keepdim)
         return results
     results = _run(x, op, dims, correction, keepdim)
@@ -58,13 +67,15 @@ def reduce(
         and x.numel()
         and not (x.is_complex() or x.is_neg())
         and type(correction) is int
-        and not isinstance(dim, Tensor)
+        and (dim is None or all(type(d) is int for d in (dim if type(dim) is tuple else (dim,))))
     ):
         if len(_known) >= MOST_PLANS:
             _known.clear()
-        _known[call] = make_plan(
+        plan = make_plan(
             op, x.is_cuda, x.dtype, x.dtype, x.shape, x.stride(), dims, correction, keepdim
         )
+        if plan:
+            _known[call] = plan, layout.span(x)
     return results
 
 
@@ -81,7 +92,10 @@ def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
     given, limit = dim if isinstance(dim, (tuple, list)) else (dim,), max(rank, 1)
     for d in given:
         if type(d) is not int and (isinstance(d, bool) or not hasattr(d, "__index__")):
-            raise TypeError(f"dim must be an integer, a sequence of them or None, not {dim!r}")
+            hint = "; `unbiased` is taken by keyword" if isinstance(dim, bool) else ""
+            raise TypeError(
+                f"dim must be an integer, a sequence of them or None, not {dim!r}{hint}"
+            )
         if not -limit <= d < limit:
             raise IndexError(f"dim must be from {-limit} to {limit - 1}, not {d}")
     dims = sorted({operator.index(d) % limit for d in given})

@@ -16,7 +16,8 @@ from .keys import Key
 from .laws import LAWS
 from .recipes import Recipe
 
-# Launchers for calls that have been checked before, by law, dtype, parameters and device type.
+# Launchers for calls that have been checked before, by law, dtype, device type and parameters.
+# The types of up to two parameters count too: 1 + 0j equals 1, and is refused.
 _known: dict[tuple[Any, ...], Callable[..., None]] = {}
 MOST_KNOWN = 1024
 _increment_version = torch._C._increment_version
@@ -34,16 +35,17 @@ def fill(
     if not is_compiling() and type(x) is Tensor and forward_ad._current_level < 0:
         dtype, cuda = x.dtype, x.is_cuda
         try:
-            launch = _known.get((law, dtype, params, cuda))
-            address = (cuda or x.is_cpu) and x.is_contiguous() and x.data_ptr()
-        except (TypeError, RuntimeError):  # unhashable, or without memory: the checks below say so
+            call = law, dtype, cuda, params, type(params[0]), type(params[-1])
+            launch, count = _known.get(call), x.numel()
+            address = (cuda or x.is_cpu) and x.is_contiguous() and guards.address(x, count)
+        except (TypeError, IndexError, RuntimeError):  # unhashable, no parameters or no memory
             address = 0
         if (
             address
             and not (x.requires_grad or x.is_neg() or (dtype.is_complex and x.is_conj()))
-            and (launch := launch or _learn(law, dtype, params, cuda))
+            and (launch := launch or _learn(call))
         ):
-            launch(x, address, x.numel() << dtype.is_complex, generator, seed)
+            launch(x, address, count << dtype.is_complex, generator, seed)
             _increment_version((x,))
             return x
 
@@ -62,15 +64,14 @@ def fill(
     return x
 
 
-def _learn(
-    law: str, dtype: torch.dtype, params: tuple[Any, ...], cuda: bool
-) -> Callable[..., None] | None:
-    if not {float, int}.issuperset(map(type, params)):
+def _learn(call: tuple[Any, ...]) -> Callable[..., None] | None:
+    law, dtype, cuda, params, *kinds = call
+    if len(params) > len(kinds) or not {float, int}.issuperset(kinds):
         return None
     if len(_known) >= MOST_KNOWN:
         _known.clear()
     launch: Callable[..., None] = targets.load(cuda, "sample").dense(prepare(law, dtype, *params))
-    _known[law, dtype, params, cuda] = launch
+    _known[call] = launch
     return launch
 
 
@@ -78,7 +79,8 @@ def _learn(
 def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype) -> Recipe:
     declaration, allowed, *_ = LAWS[law]
     require_dtype(law, dtype, allowed)
-    return declaration(dtype, *params)
+    # The caches cannot tell -0.0 from 0.0, so the recipe must not.
+    return declaration(dtype, *(p + 0.0 if type(p) is float else p for p in params))
 
 
 def run(
@@ -130,13 +132,14 @@ def _record(law: str, x: Tensor, params: Sequence[Any], seed: int | None) -> Non
     if seed is None:
         key = torch.randint(2**63 - 1, (2,), device=x.device)
     else:
-        seed = (keys.from_seed(seed, None)[0] + 2**63) % 2**64 - 2**63
+        seed = keys.checked_seed(seed)
+        seed = seed - 2**64 if seed >= 2**63 else seed
     torch.ops.randviz.fill_(x, law, numbers, tensors, seed, key)
 
 
 torch.library.define(
     "randviz::fill_",
-    "(Tensor(a!) x, str law, Scalar[] numbers, Tensor?[] tensors, int? seed, Tensor? key) -> ()",
+    "(Tensor(a!) x, str law, Scalar[] numbers, Tensor?[] tensors, SymInt? seed, Tensor? key) -> ()",
 )
 
 

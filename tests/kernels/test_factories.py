@@ -31,3 +31,11 @@ def test_floats_and_options(device):
     assert rk.make_tensor((), device=device, requires_grad=True).requires_grad
     with pytest.raises(ValueError, match="high must be above low"):
         rk.make_tensor(3, low=2, high=1)
+
+
+def test_a_tensor_bound_is_read_at_each_call(device):
+    high = torch.tensor(100)
+    assert rk.make_tensor(99, dtype=torch.int32, device=device, low=0, high=high).max() > 1
+    assert (
+        rk.make_tensor(99, dtype=torch.int32, device=device, low=0, high=high.fill_(2)).max() == 1
+    )

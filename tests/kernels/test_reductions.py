@@ -142,3 +142,61 @@ def test_bad_input():
         rk.var(x, correction=math.nan)
     with pytest.raises(TypeError, match="int64; use one of"):
         rk.mean(x.long())
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(0, False), (1, True), (0, 0.0), ((0, 1), (0, True)), ((0,), (0.0,))]
+)
+def test_a_dim_that_only_equals_an_earlier_one_is_refused(device, good, bad):
+    x = torch.ones(2, 3, device=device)
+    rk.var(x, good)
+    with pytest.raises(TypeError, match="dim must be an integer"):
+        rk.var(x, bad)
+
+
+def test_other_arguments_are_not_mistaken_for_earlier_ones(device):
+    x, dim = torch.ones(2, 3, device=device), torch.tensor(0)
+    rk.var(x, correction=1)
+    with pytest.raises(ValueError, match="correction"):
+        rk.var(x, correction=1 + 0j)
+    assert rk.sum(x, (dim,)).shape == (3,)
+    assert rk.sum(x, (dim.fill_(1),)).shape == (2,)
+
+
+@pytest.mark.parametrize("name", ["var", "std", "var_mean", "std_mean"])
+def test_torchs_spellings_of_the_correction(device, name):
+    x = torch.randn(7, 100, device=device)
+    for options in [{"unbiased": False}, {"unbiased": True}, {"correction": None}] * 2:
+        assert_matches(name, x, -1, **options)
+    with pytest.raises(TypeError, match="both given"):
+        getattr(rk, name)(x, correction=1, unbiased=False)
+    with pytest.raises(TypeError, match="unbiased must be True or False"):
+        getattr(rk, name)(x, unbiased="no")
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    "shares",
+    [[0.7, -0.7, 0], [0.9, -0.9], [0.9] * 9 + [-0.9]],
+    ids=["twice the std", "the std", "a deviation and the sum"],
+)
+def test_the_gradient_of_std_survives_overflow_of(device, dtype, shares):
+    small = torch.tensor(shares, dtype=torch.float64, requires_grad=True)
+    x = (small.detach() * torch.finfo(dtype).max).to(device, dtype).requires_grad_()
+    rk.std(x).backward()
+    small.std().backward()
+    torch.testing.assert_close(x.grad.cpu(), small.grad.to(dtype))
+
+
+@pytest.mark.parametrize("name", ["var", "std"])
+def test_gradients_of_constant_narrow_and_wide_rows(device, name):
+    x = torch.randn(3, 4, device=device) * torch.tensor([[0], [1e-3], [1e3]], device=device)
+    x.requires_grad_()
+    got, want = (torch.autograd.grad(getattr(m, name)(x, 1).sum(), x) for m in (rk, torch))
+    torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-9)
+
+
+def test_the_gradient_of_a_scalar(device):
+    x = torch.tensor(2.0, device=device, requires_grad=True)
+    (rk.sum(x) + rk.var(x, correction=0)).backward()
+    assert x.grad == 1

@@ -153,3 +153,22 @@ def test_inside_torch_compile(device):
     assert not torch.equal(compiled(x.zero_())[0], first)
     torch.manual_seed(1)
     assert torch.equal(compiled(x.zero_())[0], first)
+
+
+def test_a_parameter_that_only_equals_an_earlier_one_is_not_taken_for_it(device):
+    x = torch.empty(64, device=device)
+    rk.normal_(x, 1)
+    with pytest.raises(TypeError, match="mean must be a real number"):
+        rk.normal_(x, 1 + 0j)
+    # Whichever zero comes first, both give the same bits. No other test has this std.
+    for zero in -0.0, 0.0:
+        assert not rk.normal_(x, zero, 1e-60, seed=1).signbit().any()
+
+
+def test_a_compiled_function_takes_any_number_of_seeds(device):
+    compiled = torch.compile(
+        lambda x, s: rk.normal_(x, seed=s), fullgraph=True, backend="aot_eager"
+    )
+    x = torch.empty(100, device=device)
+    for seed in *range(12), -1, -(2**63), 2**63 - 1, 2**63, 2**64 - 1:
+        assert torch.equal(compiled(x, seed), rk.normal_(torch.empty_like(x), seed=seed))
