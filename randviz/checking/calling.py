@@ -11,17 +11,17 @@ from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.checking.subject import Subject
 from randviz.errors import InputError
 from randviz.measure.loading import Function, keywords, load_function
-from randviz.plan.source import read_source
+from randviz.plan.source import Source, read_source
 
 
 def load(source: Any, subject: Subject, device: str) -> tuple[Function, str]:
     """The function and its label, from a function, an implementation's name or file.py:function."""
     if callable(source):
         return source, getattr(source, "__name__", type(source).__name__)
-    found = read_source(str(source))
+    found = source if isinstance(source, Source) else read_source(str(source))
     if found.interpreter:
         raise InputError(
-            f"check runs in this interpreter; for {source!r}, use randviz run or sweep"
+            f"check runs in this interpreter; for {found.interpreter}, use randviz run or sweep"
         )
     if found.builtin and not subject.operation:
         raise InputError(
@@ -46,7 +46,7 @@ def call(function: Function, tensor: torch.Tensor, params: dict[str, Any]) -> An
         return function(tensor, **params)
     except (InputError, torch.OutOfMemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         reason = " ".join(str(error).split())[:300]
         raise InputError(
             f"the function raised {type(error).__name__} on a {tensor.dtype} tensor of shape "

@@ -14,6 +14,7 @@ from randviz.catalogue.dtypes import DType
 from randviz.checking import schedule
 from randviz.errors import InputError
 from randviz.measure.counting.batch import Batch, Span, flat_values
+from randviz.plan.source import Source
 
 SUFFIXES = (".npy", ".pt", ".pth")
 # torch has few operations on these, so their values are checked as int64.
@@ -76,7 +77,7 @@ def read_saved(source: Any) -> Saved | None:
         if path.suffix.lower() in (".npz", ".csv", ".txt", ".pkl", ".json", ".bin", ".safetensors"):
             raise InputError(f"cannot read {source}; save samples with numpy.save or torch.save")
         return None
-    if callable(source):
+    if callable(source) or isinstance(source, Source):
         return None
     if isinstance(source, torch.Tensor):
         return _checked(Saved(source.detach(), "tensor"))

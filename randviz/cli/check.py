@@ -24,8 +24,8 @@ def check(
     impl: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME|FILE.py:FUNCTION",
-            help="What to check; may be repeated. [default: torch and randviz]",
+            metavar="[LABEL=]NAME|FILE.py:FUNCTION",
+            help="What to check; repeat it or use commas. [default: torch and randviz]",
         ),
     ] = None,
     dtype: Annotated[str | None, Option(help="[default: float32, or the file's]")] = None,
@@ -59,10 +59,12 @@ def check(
         raise InputError(f"to check {law}, give a samples file or --impl file.py:function")
 
     from randviz.checking.api import check as run_check
+    from randviz.plan.labels import read_impls
 
+    sources = {Path(file).name: file} if file else read_impls(impl or ["torch", "randviz"])
     failed = False
-    for source in [file] if file else ",".join(impl or ["torch", "randviz"]).split(","):
-        fit = run_check(source, subject, params, dtype, device, samples, seed=seed)
+    for label, source in sources.items():
+        fit = run_check(source, subject, params, dtype, device, samples, label=label, seed=seed)
         print(fit.model_dump_json() if json else fit, flush=True)
         failed |= fit.verdict == "fail"
     if failed:

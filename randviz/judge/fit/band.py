@@ -8,10 +8,13 @@ import numpy as np
 
 from randviz.judge.fit.cells import Cells
 from randviz.judge.fit.formats import Format
-from randviz.judge.fit.levels import Level, Sides
+from randviz.judge.fit.levels import DOUBLE, Level, Sides
 from randviz.measure.counting.counts import Floats, Ints
 
 Mode: TypeAlias = Literal["nearest", "down", "zero", "up"]
+
+# In float64 and integer types, float32 arithmetic excuses no more than this error in the CDF.
+_MOST_EXCUSED = 0.01
 
 
 def rounding_modes(format: Format) -> tuple[Mode, ...]:
@@ -51,6 +54,13 @@ class Band:
     def cdf(self) -> Floats:
         return self.exact + self.upper
 
+    @property
+    def slack(self) -> float:
+        """The error in the CDF that the allowances hide at any count."""
+        if self.cells.law.atoms:  # either side of an edge is fair for the one atom beside it
+            return float(np.minimum(self.high - self.exact, self.exact - self.low).max())
+        return float((self.high - self.low).max()) / 2
+
     def edges_near(self, cdf: Floats) -> Ints:
         """The inner edges at which the CDF first reaches these values."""
         found = np.unique(np.searchsorted(self.cdf, cdf - 1e-5 * np.minimum(cdf, 1 - cdf)))
@@ -61,10 +71,14 @@ def build_band(cells: Cells, level: Level, mode: Mode = "nearest") -> Band:
     law = cells.law
     with np.errstate(over="ignore", invalid="ignore"):
         x = _thresholds(cells, mode)
-        shift = level.shift(law, x) + 0.25 * law.whole  # a tie may go either way
         upper = x > law.median
-        outwards = np.where(upper, shift, -shift)
-        exact, least, most = (_tail(cells, at, upper) for at in (x, x + outwards, x - outwards))
+        exact = _tail(cells, x, upper)
+        least, most = _shifted_tails(cells, level, x, upper)
+        finer = (cells.format.bits == 64 or not cells.format.floating) and not law.atoms
+        if finer and (most - least > _MOST_EXCUSED).any():
+            floor, ceiling = _shifted_tails(cells, DOUBLE, x, upper)
+            least = np.maximum(least, floor - _MOST_EXCUSED)
+            most = np.minimum(most, ceiling + _MOST_EXCUSED)
     least = level.least_tail(law, np.minimum(least, exact), upper)
     most = level.most_tail(law, np.maximum(most, exact), upper)
     for end in _optional(cells):
@@ -103,6 +117,13 @@ def _thresholds(cells: Cells, mode: Mode) -> Floats:
     }[mode]
     unrounded = law.whole & (after - before <= 1) & (before < after)
     return np.where(unrounded, np.ceil(after) - 0.5, x)
+
+
+def _shifted_tails(cells: Cells, level: Level, x: Floats, upper: Sides) -> tuple[Floats, Floats]:
+    """The least and the most mass that arithmetic may leave beyond each x."""
+    shift = level.shift(cells.law, x) + 0.25 * cells.law.whole  # a tie may go either way
+    outwards = np.where(upper, shift, -shift)
+    return _tail(cells, x + outwards, upper), _tail(cells, x - outwards, upper)
 
 
 def _tail(cells: Cells, x: Floats, upper: Sides) -> Floats:

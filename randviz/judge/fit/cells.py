@@ -7,8 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from randviz.errors import InputError
 from randviz.judge.fit.formats import Format
 from randviz.judge.fit.law import Law
+from randviz.judge.fit.levels import COARSE, full_level
 from randviz.measure.counting.counts import Floats, Ints
 
 _BODY = np.arange(4, 513) / 1024
@@ -17,6 +19,7 @@ _TAILS = np.concatenate([_LADDER, _BODY])
 _BEYOND = np.array([1.1, 1.25, 1.5, 2, 4, 16, 2**8, 2**16])  # times the last rung: for outliers
 _NEARBY = np.array([1, 2, 16])  # keys from the median
 _COMMON = 2.0**-16  # a value this likely has its own bin, so there are at most 65,536 such
+_CDF_NOISE = 0.1  # how far outside [0, 1] quadrature may take a sound law's CDF
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ def lay_cells(law: Law, format: Format, unwritten: int) -> Cells:
     x = x[~np.isnan(x)]
     if law.whole:
         x = np.ceil(np.concatenate([x, [law.low - law.origin + 1, law.high - law.origin]]))
+    if law.atoms:  # edges just past the allowances tell an atom from the values between atoms
+        x = x[np.isfinite(x)]
+        reach = 2 * np.array([level.shift(law, x) for level in (full_level(format), COARSE)])
+        x = np.concatenate([x, *(x - reach), *(x + reach)])
     keys = format.ceil_keys(x, law.origin)
     if format.floating and not law.whole:  # the whole law may round to a few values
         middle = format.ceil_key(law.median)
@@ -78,7 +85,7 @@ def lay_cells(law: Law, format: Format, unwritten: int) -> Cells:
         alone = np.array([last] * math.isinf(law.high) + [first + 1] * math.isinf(law.low), int)
     else:
         alone = np.array([k for key in own for k in (key, key + 1) if first < k <= last], int)
-    if law.discrete and not law.whole:  # an atom may have been rounded either way
+    if law.atoms:  # an atom may have been rounded either way
         keys = np.concatenate([keys - 1, keys, keys + 1])
     starts = _within(np.concatenate([keys, alone]), first, last)
     coarse = Cells(law, format, _known(law, format, starts), last)
@@ -91,8 +98,15 @@ def _within(keys: Ints, first: int, last: int) -> Ints:
 
 def _known(law: Law, format: Format, starts: Ints) -> Ints:
     """Drops the edges at which SciPy cannot evaluate the law."""
-    x = format.values(starts, law.origin)
-    usable = ~np.isnan(law.below(np.clip(x, -format.dtype.largest, format.dtype.largest)))
+    x = np.clip(format.values(starts, law.origin), -format.dtype.largest, format.dtype.largest)
+    cdf = law.below(x)
+    if len(wild := np.flatnonzero(np.abs(cdf[1:] - 0.5) > 0.5 + _CDF_NOISE) + 1):
+        at = wild[np.abs(x[wild] - law.median).argmin()]
+        raise InputError(
+            f"this law's cdf is {cdf[at]:.3g} at {x[at]:.3g}; give one whose cdf stays within "
+            "[0, 1], such as vonmises_line in place of the circular vonmises"
+        )
+    usable = ~np.isnan(cdf)
     usable[0] = True
     return starts[usable]
 
@@ -109,7 +123,7 @@ def _near_zero(law: Law, lower: Floats, upper: Floats) -> Floats:
 def _common(cells: Cells) -> Ints:
     """Every key in the bins whose values are common."""
     law, format = cells.law, cells.format
-    if law.discrete and not law.whole:
+    if law.atoms:
         return cells.starts
     with np.errstate(invalid="ignore", over="ignore"):
         mass = np.diff(law.below(cells.least[1:] - 0.5 * law.whole), prepend=0, append=1)

@@ -54,6 +54,11 @@ class Law:
         return self.discrete and self.median.is_integer() and bool(np.all(atoms % 1 == 0))
 
     @property
+    def atoms(self) -> bool:
+        """Whether it is discrete, with values that are not all integers and so get rounded."""
+        return self.discrete and not self.whole
+
+    @property
     def bounded(self) -> bool:
         return math.isfinite(self.low) and math.isfinite(self.high)
 

@@ -72,9 +72,10 @@ def _endless(law: Law, upper: Sides) -> Sides:
 
 
 COARSE = Level(2.0**-24, 2.0**-24, 2.0**-126)
+DOUBLE = Level(2.0**-53, 2.0**-53, 2.0**-1022)
 
 
 def full_level(format: Format) -> Level:
     if format.dtype.name == "float64":
-        return Level(2.0**-53, 2.0**-53, 2.0**-1022)
+        return DOUBLE
     return Level(2.0**-32, 2.0**-24, 2.0**-126)

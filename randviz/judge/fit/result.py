@@ -1,45 +1,68 @@
 """The result of a check, as it is stored in run files. Imports neither torch nor SciPy."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 from randviz.catalogue.parameters import Value, show
 
 Verdict: TypeAlias = Literal["pass", "coarse", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "coarse", "fail")  # best first
 
+_Size: TypeAlias = Annotated[float, Field(ge=0)]
+_Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
 
 class _Record(BaseModel):
     # As strings, inf and NaN survive strict JSON parsers.
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+    def _same_length(self, *names: str) -> None:
+        lengths = [len(getattr(self, name)) for name in names]
+        if len(set(lengths)) > 1:
+            raise ValueError(f"{', '.join(names)} must be equally long, not {lengths}")
 
 
 class Tail(_Record):
     """The share of values beyond each x, outwards from the median."""
 
     x: tuple[float, ...]
-    observed: tuple[float, ...]
-    expected: tuple[float, ...]
+    observed: tuple[_Share, ...]
+    expected: tuple[_Share, ...]
+
+    @model_validator(mode="after")
+    def _drawable(self) -> Self:
+        self._same_length("x", "observed", "expected")
+        return self
 
 
 class Picture(_Record):
     """What a sampler's figure is drawn from."""
 
     caption: str = ""  # which elements it shows, where it is not all of them
-    samples: int
+    samples: NonNegativeInt
     discrete: bool  # each bar is one value, at the middle of its edges
     log_x: bool  # the law is positive and spans several powers of ten
     heavy: bool  # its tails fall as a power of x, so they are drawn on logarithmic axes
     edges: tuple[float, ...]  # one more than there are bars
-    observed: tuple[int, ...]
-    expected: tuple[float, ...]
+    observed: tuple[NonNegativeInt, ...] = Field(min_length=1)
+    expected: tuple[_Size, ...]
     residuals: tuple[float, ...]  # in standard deviations, after allowing for rounding
-    band: float  # a sound sampler keeps every residual within this, 99 times in 100
-    law_quantiles: tuple[float, ...]
+    band: _Size  # a sound sampler keeps every residual within this, 99 times in 100
+    law_quantiles: tuple[float, ...] = Field(min_length=1)
     sample_quantiles: tuple[float, ...]
     lower_tail: Tail
     upper_tail: Tail
+
+    @model_validator(mode="after")
+    def _drawable(self) -> Self:
+        self._same_length("observed", "expected", "residuals")
+        self._same_length("law_quantiles", "sample_quantiles")
+        if len(self.edges) != (bars := len(self.observed)) + 1:
+            raise ValueError(f"{bars} bars need {bars + 1} edges, not {len(self.edges)}")
+        if self.log_x and min(self.edges) <= 0:
+            raise ValueError(f"log_x needs positive edges, not {min(self.edges)}")
+        return self
 
 
 class ReductionError(_Record):
@@ -47,10 +70,10 @@ class ReductionError(_Record):
 
     input: str
     hard: bool
-    shape: tuple[int, ...]
-    ulps: float
-    pass_ulps: float  # more than this is `coarse`
-    fail_ulps: float  # more than this is `fail`
+    shape: tuple[NonNegativeInt, ...]
+    ulps: _Size
+    pass_ulps: _Size  # more than this is `coarse`
+    fail_ulps: _Size  # more than this is `fail`
     observed: str
     expected: str
 
@@ -67,14 +90,15 @@ class Fit(_Record):
     device: str
     dtype: str
     params: dict[str, Value]
-    samples: int
+    samples: NonNegativeInt
     verdict: Verdict
     findings: tuple[str, ...] = ()  # the gravest first; empty for `pass`
     # Samplers. An error this large in the CDF, or a missing tail of this mass, would have
     # been found nine times in ten.
-    detectable_error: float | None = None
-    detectable_tail: float | None = None
+    detectable_error: _Share | None = None
+    detectable_tail: _Share | None = None
     too_few: bool = False  # too few samples for `pass` to mean much
+    too_narrow: bool = False  # and no count would do: the allowances are too wide for this law
     picture: Picture | None = None
     errors: tuple[ReductionError, ...] = ()  # reductions
 
@@ -92,6 +116,11 @@ class Fit(_Record):
         if self.errors:
             worst = max(error.ulps for error in self.errors)
             return f"Within {worst:.2g} ulp of the reference on ordinary and hard inputs."
+        if self.too_narrow:
+            return (
+                f"Nothing was found, but the law is too narrow in {self.dtype} to tell at any "
+                f"count: an error of {self.detectable_error} in the CDF could pass for rounding."
+            )
         if self.too_few:
             return f"Nothing was found, but {self.samples:,} samples are too few to tell."
         return (

@@ -18,8 +18,9 @@ from randviz.measure.counting.counts import Counts
 FALSE_ALARM_RATE = 1e-6
 
 _MOST_FINDINGS = 3  # of each kind
-_BLUNT = 0.02  # a check that would miss this error in the CDF has had too few samples
+_BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
 _COARSE_NOTE = "That is short of full precision, but no worse than a 24-bit uniform would give."
+_NARROW_NOTE = "The law is so narrow beside the dtype's rounding that a grave error could hide."
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Judgement:
     detectable_error: float
     detectable_tail: float
     too_few: bool
+    too_narrow: bool
     picture: Picture
 
 
@@ -49,11 +51,13 @@ def judge(model: Model, counts: Counts, rate: float = FALSE_ALARM_RATE) -> Judge
     strongest = (min(test(counts), default=Evidence(0, "")) for test in independence.TESTS)
     dependent = [e.sentence for e in strongest if e.log_p < threshold and not explained]
 
+    narrow = any(group.band.slack > _BLUNT for group in model.groups)
     verdict: Verdict
     if findings := forbidden + dependent + misfits:
         verdict, outcomes = "fail", coarse
     elif findings := _sentences(exams, fine):
         verdict, outcomes, findings = "coarse", fine, [*findings, _COARSE_NOTE]
+        findings += [_NARROW_NOTE] * narrow
     else:
         verdict, outcomes = "pass", fine
 
@@ -63,10 +67,11 @@ def judge(model: Model, counts: Counts, rate: float = FALSE_ALARM_RATE) -> Judge
     )
     picture = draw_picture(outcome.band, shown.histogram, shown.group.label)
     limits = [_detectable(exam.group.band, int(exam.histogram.sum()), each) for exam in exams]
-    noise, error, tail = map(max, zip(*limits, strict=True))
+    error, tail = map(max, zip(*limits, strict=True))
     # A law that is all but certain of one value, such as Bernoulli with a tiny p.
     unseen = all(e.group.cells.law.discrete and 0 < _uncommon(e.group.band) < tail for e in exams)
-    return Judgement(verdict, tuple(findings), error, tail, noise > _BLUNT or unseen, picture)
+    weak = error > _BLUNT or unseen or narrow
+    return Judgement(verdict, tuple(findings), error, tail, weak, narrow, picture)
 
 
 def _sentences(exams: list[Examination], outcomes: list[Outcome]) -> list[str]:
@@ -79,14 +84,13 @@ def _uncommon(band: Band) -> float:
     return float(band.mass[band.mass <= 0.5].sum())
 
 
-def _detectable(band: Band, samples: int, threshold: float) -> tuple[float, float, float]:
-    """What `cdf_distance` finds nine times in ten: an error in the CDF, without and with the
-    allowance for arithmetic, and a missing tail."""
+def _detectable(band: Band, samples: int, threshold: float) -> tuple[float, float]:
+    """What `cdf_distance` finds nine times in ten: an error in the CDF, and a missing tail."""
     exponent = math.log(2 * len(band.mass)) - threshold
     sigmas = -special.ndtri(math.exp(-exponent)) + special.ndtri(0.9)
     samples = max(samples, 1)
     noise = sigmas / (2 * math.sqrt(samples))
-    error = noise + float((band.high - band.low).max()) / 2
+    error = noise + band.slack
     tail = exponent / samples + 2 * full_level(band.cells.format).step
     rung = 2**0.25  # a tail may end just past an edge
-    return noise, float(f"{min(error, 1):.2g}"), float(f"{min(tail * rung, 1):.2g}")
+    return float(f"{min(error, 1):.2g}"), float(f"{min(tail * rung, 1):.2g}")

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -79,6 +81,7 @@ def test_a_function_in_a_file(tmp_path):
     [
         (stats.gamma(0.3, scale=2), stats.gamma(0.31, scale=2), "float32"),
         (stats.t(3), stats.t(4), "float16"),
+        (stats.vonmises_line(2), stats.vonmises_line(2.2), "float32"),
         (stats.poisson(4), stats.poisson(4.1), "int32"),
         (stats.binom(1000, 0.5), stats.binom(1001, 0.5), "float32"),
         (stats.zipf(1.5), stats.zipf(1.52), "int64"),
@@ -150,6 +153,10 @@ def test_an_expanded_parameter_has_no_stride():
         ({"source": 3}, "cannot check a int"),
         ({"source": "numpy", "dtype": "bf16"}, "numpy has normal only in"),
         ({"source": lambda out: 1 / 0}, "raised ZeroDivisionError"),
+        ({"source": lambda out: sys.exit(0)}, "raised SystemExit"),
+        ({"source": lambda x: sys.exit(0), "law": "sum"}, "raised SystemExit"),
+        ({"source": print, "law": stats.vonmises(2)}, "cdf is .* vonmises_line"),
+        ({"source": print, "law": stats.vonmises(500), "dtype": "f64"}, "cdf is .* vonmises_line"),
         ({"source": lambda out: torch.randn(2)}, "returned 2 elements"),
         ({"source": lambda out: out.double()}, "of torch.float64"),
         ({"source": lambda out: out, "params": {"std": 2}}, "takes no std"),

@@ -47,6 +47,13 @@ def test_a_scipy_law_by_name(law, gammas):
     assert run(gammas, *law).exit_code == 0
 
 
+def test_implementations_take_labels_and_commas(tmp_path):
+    (tmp_path / "k.py").write_text("def f(out):\n    out.normal_()\n")
+    impls = ("--impl", f"after={tmp_path}/k.py:f", "--impl", f"before=torch,f={tmp_path}/k.py:f")
+    lines = run("normal", *impls, "--samples", "1000", "--json").stdout.splitlines()
+    assert [Fit.model_validate_json(line).impl for line in lines] == ["after", "before", "f"]
+
+
 def test_a_law_is_never_evaluated(gammas, tmp_path):
     with pytest.raises(InputError, match="finite number"):
         run(f"gamma(open('{tmp_path}/ran', 'w'))", gammas)
