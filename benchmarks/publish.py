@@ -72,12 +72,13 @@ def headline(run: randviz.Run) -> str:
 
 
 def peers(run: randviz.Run) -> str:
-    others = [impl for impl in run.plan.implementations if impl not in ("torch", "randviz")]
+    others = [impl for impl in run.plan.implementations if impl != "randviz"]
     table = pd.concat(headline_set(run, peer).assign(peer=peer) for peer in others)
     table = table.assign(
         case=table.case + " " + table["dtype"], cell=table.speedup.map("{:.2f}×".format)
     )
-    return grid(table, "peer")
+    shared = table[table.case.isin(table.query("peer != 'torch'").case)]
+    return f"{hardware(run)}.\n\n{grid(shared, 'peer')}"
 
 
 def threads(run: randviz.Run) -> str:

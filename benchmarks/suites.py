@@ -39,6 +39,11 @@ def headline(device: str) -> list[Selection]:
     ]
 
 
+def peers(device: str) -> list[Selection]:
+    """The cases that oneMKL has too."""
+    return [Selection(SAMPLERS[:5], dtypes="float32, float64", sizes="2**23", threads=1)]
+
+
 def small(device: str) -> list[Selection]:
     return [Selection([*SAMPLERS, "var", "sum"], sizes="8, 4096", threads=1, cache="warm")]
 
@@ -72,14 +77,14 @@ def untuned(device: str) -> list[Selection]:
 
 
 SUITES: dict[str, Callable[[str], list[Selection]]] = {
-    suite.__name__: suite for suite in (headline, small, threads, untuned)
+    suite.__name__: suite for suite in (headline, peers, small, threads, untuned)
 }
 
 
 def joined(suite: str, device: str) -> Job:
     """One job for the whole suite, with every peer that is installed."""
-    peers = [] if suite == "untuned" else PEERS[device]
-    impls = ["torch", "randviz", *(peer for peer in peers if not IMPLEMENTATIONS[peer].missing())]
+    others = [] if suite == "untuned" else PEERS[device]
+    impls = ["torch", "randviz", *(peer for peer in others if not IMPLEMENTATIONS[peer].missing())]
     whole = make_job(Selection(impls=impls, device=device, fit=False))
     cases = []
     for selection in SUITES[suite](device):

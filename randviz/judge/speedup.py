@@ -21,7 +21,7 @@ class Noise:
     drift: float  # identical code differs this much between runs
 
 
-# Between runs a GPU's time also moves by this much, with the calibration of the launch gap.
+# Between processes a GPU's time also moves by this much, with the calibration of the launch gap.
 GPU_DRIFT_S = 0.25e-6
 GPU_NOISE = Noise(tight=0.005, margin=0.01, same=0.025, apart=0.02, drift=0.02)
 CPU_NOISE = Noise(tight=0.02, margin=0.025, same=0.06, apart=0.045, drift=0.06)

@@ -1,6 +1,5 @@
 """The implementations that the user named, each under a label of its own."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -44,8 +43,6 @@ def describe(source: Source) -> str:
 def _labelled(item: object) -> list[tuple[str, object]]:
     if not isinstance(item, str):
         return [("", item)]
-    if item.count("=") == 1 and (found := re.fullmatch(r"([^=/]+)=(.+)", item)):
-        return [(found[1], found[2])]
     parts = (part.rpartition("=") for part in item.split(",") if part.strip())
     return [(label, spec) for label, _, spec in parts]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from randviz.errors import InputError, one_of
 from randviz.judge.intervals import median_estimate
-from randviz.judge.speedup import GPU_DRIFT_S, noise_of, pace_change, unpaired_speedup, verdict
+from randviz.judge.speedup import noise_of, unpaired_speedup, verdict
 from randviz.plan.plan import Metric
 from randviz.results import frames
 from randviz.results.differences import differences
@@ -97,9 +97,7 @@ class Comparison(Shown):
 
     def _drift(self, old: Point, new: Point) -> float:
         """The device's usual drift, plus what the machine itself was seen to change by."""
-        moved = pace_change(old.pace_s, new.pace_s) if self._same_hardware else 1
-        if new.case.on_gpu:
-            moved += GPU_DRIFT_S / min(*old.latency_samples_s, *new.latency_samples_s)
+        moved = frames.machine_change(old, new) if self._same_hardware else 1
         return (1 + noise_of(new.case.device, self.metric).drift) * moved - 1
 
     @cached_property

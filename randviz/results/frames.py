@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from randviz.judge.intervals import count_outliers, median_estimate
-from randviz.judge.speedup import noise_of, pace_change, paired_speedup, samples_for, verdict
+from randviz.judge.speedup import (
+    GPU_DRIFT_S,
+    noise_of,
+    pace_change,
+    paired_speedup,
+    samples_for,
+    verdict,
+)
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import show_shape
 from randviz.results.record import Outcome, Point, Record
@@ -44,6 +51,16 @@ def host_bound(point: Point) -> bool:
     return host.value > latency.value and "synchronises" not in point.flags
 
 
+def machine_change(one: Point, other: Point) -> float:
+    """The factor by which two processes may disagree through no doing of the code.
+
+    They may sit on cores of different pace, and each calibrates a GPU's launch gap for itself.
+    """
+    if one.case.on_gpu:
+        return 1 + GPU_DRIFT_S / min(*one.latency_samples_s, *other.latency_samples_s)
+    return pace_change(one.pace_s, other.pace_s)
+
+
 def timings_frame(record: Record) -> pd.DataFrame:
     ceilings = {(c.rank, c.device, c.threads): c for c in record.ceilings}
     rows = []
@@ -76,8 +93,7 @@ def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFram
             speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
             apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
             noise = noise_of(point.case.device, metric, apart)
-            if apart:  # two processes may sit on two cores, of which only one has a busy neighbour
-                speedup = speedup.widened(pace_change(base.pace_s, point.pace_s))
+            speedup = speedup.widened(machine_change(base, point) if apart else 1)
             said = verdict(speedup, noise.margin, noise.same)
             rows.append((*point_key(point), *speedup, said, host_bound(point) or host_bound(base)))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)

@@ -87,7 +87,7 @@ def test_a_missing_peer_says_how_to_get_it(monkeypatch):
 
 
 def test_labels_are_unique():
-    made = plan(impls=["torch,torch", "old=numpy", lambda out: out, lambda out: out])
+    made = plan(impls=["torch", "torch,old=numpy", lambda out: out, lambda out: out])
     assert list(made.implementations) == ["torch", "torch (2)", "old", "lambda", "lambda (2)"]
 
 

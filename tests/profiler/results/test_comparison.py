@@ -73,6 +73,14 @@ def test_a_slow_rank_stands_out():
     assert ranks.relative_time[1] == pytest.approx(1.5)
 
 
+def test_two_processes_may_calibrate_a_gpu_differently():
+    record = made_run({"a": 1.6e-6, "b": 1.72e-6}).record
+    points = [p.model_copy(update={"case": replace(p.case, device="cuda")}) for p in record.points]
+    plan = replace(record.plan, elsewhere=("b",))
+    run = Run(record.model_copy(update={"plan": plan, "points": points}))
+    assert list(run.speedups().verdict) == ["unclear"]
+
+
 def test_another_interpreter_needs_a_larger_difference():
     record = made_run({"a": 1.0, "b": 1.05}).record
     apart = record.model_copy(update={"plan": replace(record.plan, elsewhere=("b",))})
