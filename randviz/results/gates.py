@@ -7,13 +7,14 @@ from randviz.results.run import Run
 
 def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     """Points that are surely slower, and slower by more than `allowed` (0.05 for 5%)."""
-    run, table = (
-        _latest(result),
-        result.speedups if isinstance(result, Comparison) else result.speedups(),
-    )
+    run = _latest(result)
     failed = (point for point in run.record.points if point.status != "ok")
     missing = _unfinished(run) + [f"{p.case.title}: {p.status}: {p.cause}" for p in failed]
-    missing += result.lost if isinstance(result, Comparison) else []
+    if isinstance(result, Comparison):
+        table = result.speedups
+        missing += result.lost
+    else:
+        table = result.speedups()
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
     slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]
