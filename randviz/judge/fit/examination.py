@@ -43,14 +43,14 @@ class Examination:
         return self._allowed(self.counts.totals)
 
     def _allowed(self, by_bin: Ints) -> Ints:
-        return by_bin[self.model.layout.span(self.index)][self.group.bins.allowed]
+        return by_bin[self.model.layout.spans[self.index]][self.group.bins.allowed]
 
     def labelled(self, sentence: str) -> str:
         label = self.group.label
         return f"Where {label}, {sentence[0].lower()}{sentence[1:]}" if label else sentence
 
     def violations(self) -> Iterator[str]:
-        span = self.model.layout.span(self.index)
+        span = self.model.layout.spans[self.index]
         strays = {bin - span.start: stray for bin, stray in self.counts.strays.items()}
         own, unwritten = self.counts.totals[span], self.counts.unwritten
         found = support.violations(self.group.cells, self.group.bins, own, strays, unwritten)
@@ -69,7 +69,7 @@ class Examination:
             best = min(tried, key=lambda outcome: shape.misfits(outcome.band, self.histogram))
         found = self._strongest(self._resolution(best.band, level)) + best.rejected
         # Values that are missing from the support, having strayed outside it, are no second fault.
-        strays = self.counts.totals[self.model.layout.span(self.index)].sum() - self.histogram.sum()
+        strays = self.counts.totals[self.model.layout.spans[self.index]].sum() - self.histogram.sum()
         weakest = min(_SIDE_EFFECT * Outcome(found, best.band).log_p, -4.0 * strays)
         return Outcome([evidence for evidence in found if evidence.log_p < weakest][:2], best.band)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import TypeAlias
 
 import numpy as np
@@ -20,11 +21,6 @@ class Bins:
     edges: Ints
     allowed: NDArray[np.bool]
     mass: Floats
-
-    @property
-    def ranks(self) -> Floats:
-        """The law's CDF at the middle of each bin."""
-        return np.cumsum(self.mass) - self.mass / 2
 
 
 @dataclass(frozen=True)
@@ -45,8 +41,19 @@ class Layout:
     def bins(self) -> int:
         return int(self.offsets[-1])
 
-    def span(self, group: int) -> slice:
-        return slice(int(self.offsets[group]), int(self.offsets[group + 1]))
+    @cached_property
+    def spans(self) -> tuple[slice, ...]:
+        """Each group's bins."""
+        return tuple(starmap(slice, pairwise(self.offsets.tolist())))
+
+    @cached_property
+    def mass(self) -> Floats:
+        return np.concatenate([bins.mass for bins in self.groups])
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """At the middle of each bin, the CDF of its group's law."""
+        return np.concatenate([np.cumsum(bins.mass) - bins.mass / 2 for bins in self.groups])
 
     @property
     def unwritten_is_allowed(self) -> bool:

@@ -1,8 +1,8 @@
-"""Binning on the CPU: a table gives the bin from a key's leading bits, to within one."""
+"""Binning on the CPU: a key's leading bits pick a slot, and one comparison gives its bin."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numba
@@ -10,23 +10,22 @@ import numpy as np
 import torch
 
 from randviz.measure.counting.batch import bits_of
-from randviz.measure.counting.counts import Ints, Layout
+from randviz.measure.counting.counts import Bins, Ints, Layout
 
 _LEAST_SLOTS = 2**13
 _RARE = 2.0**-11  # the table leaves this much mass, at each end and around 0, to a binary search
-_BLOCK = 1024
+_BLOCK = 128  # so short that the next block's loads overlap with this one's counting
 _PIECE = 2**17  # fewer values than this do not repay starting a thread
 
 
-def _count(
-    bits: Any, sign: Any, frame: Any, guide: Any, edges: Any, counts: Any, bins: Any
-) -> None:
+def _count(bits: Any, sign: Any, tables: Any, counts: Any, bins: Any) -> None:
     """Short loops with no unpredictable branch. Unsigned indices spare Numba's wrap-around."""
+    frame, first_bins, next_edges, edges = tables
     dead, least, greatest, shift = frame[0], frame[1], frame[2], frame[3] & (8 * frame.itemsize - 1)
     narrow = frame.dtype.type  # Numba widens every result to 64 bits, which halves a vector
     floating, magnitude = narrow(-1 if sign else 0), narrow(~sign)
     first_slot = narrow(least >> shift)
-    last = np.uint64(len(edges) - 1)
+    last_bin = np.uint64(len(edges))
     keys = np.empty(_BLOCK, frame.dtype)
     found = np.empty(_BLOCK, np.uint32)
     unsettled = np.empty(_BLOCK, np.uint32)
@@ -40,20 +39,15 @@ def _count(
             squeezed = narrow(key - min(max(key, narrow(-dead)), dead))
             found[i] = narrow(min(max(squeezed, least), greatest) >> shift) - first_slot
         for i in range(size):
-            at = np.uint64(guide[found[i]])
-            found[i] = at = at + np.uint64(keys[i] >= edges[at])
-            if keys[i] >= edges[at]:
+            slot = found[i]
+            found[i] = at = np.uint64(first_bins[slot]) + np.uint64(keys[i] >= next_edges[slot])
+            if at > last_bin:
                 unsettled[waiting] = i
                 waiting += np.uint64(1)
+            else:
+                counts[at] += 1
         for i in unsettled[:waiting]:
-            low, high = np.uint64(0), last - np.uint64(1)
-            while low < high:
-                middle = (low + high) >> np.uint64(1)
-                low, high = (
-                    (middle + np.uint64(1), high) if keys[i] >= edges[middle] else (low, middle)
-                )
-            found[i] = low
-        for i in range(size):
+            found[i] = np.searchsorted(edges, keys[i], "right")
             counts[found[i]] += 1
         if len(bins):
             out = bins[start : start + _BLOCK]
@@ -72,25 +66,31 @@ def _compiled() -> Callable[..., None]:
 class Guide:
     def __init__(self, layout: Layout, edges: Ints) -> None:
         word = np.int64 if layout.dtype.endswith("64") else np.int32
-        self._edges = np.append(edges, [np.iinfo(word).max] * 2).astype(
-            word
-        )  # two, as the search looks ahead
-        common = np.concatenate(
-            [
-                bins.edges[np.abs(np.cumsum(bins.mass)[:-1] - 0.5) < 0.5 - _RARE]
-                for bins in layout.groups
-            ]
-        )
+        limits = np.iinfo(word)
+        common = np.concatenate([_common_starts(bins) for bins in layout.groups])
         least, greatest = (int(common.min()), int(common.max())) if len(common) else (0, 0)
         # Nearly all float keys are those of tiny values, so the table skips the keys around 0.
         dead = _dead_zone(layout) if least < 0 < greatest and "float" in layout.dtype else 0
         least, greatest = (key - min(max(key, -dead), dead) for key in (least, greatest))
         shift = ((greatest - least) // max(_LEAST_SLOTS, 8 * len(edges))).bit_length()
-        self._frame = np.array([dead, least, greatest, shift], word)
+        # The end slots take all that lies beyond, so a common value must not share one.
+        least = max(least - (2 << shift), limits.min)
+        greatest = min(greatest + (2 << shift), limits.max - dead)
         squeezed = (least >> shift) + np.arange((greatest >> shift) - (least >> shift) + 1) << shift
-        first_keys = squeezed + np.where(squeezed > 0, dead, -dead)
-        self._guide = np.searchsorted(edges, first_keys, "right").astype(np.uint32)
-        self._guide[0] = 0
+        starts = (squeezed + np.where(squeezed > 0, dead, -dead))[1:]
+        first_bins = np.append(0, np.searchsorted(edges, starts, "right"))
+        last_bins = np.append(np.searchsorted(edges, starts, "left"), len(edges))
+        next_edges = np.append(edges, limits.max)[first_bins]
+        # A slot with several edges gives a bin past the last, which calls for a binary search.
+        crowded = last_bins - first_bins > 1
+        first_bins[crowded], next_edges[crowded] = len(edges), limits.min
+        self._bins = len(edges) + 1
+        self._tables = (
+            np.array([dead, least, greatest, shift], word),
+            first_bins.astype(np.uint32),
+            next_edges.astype(word),
+            edges.astype(word),
+        )
 
     def count(self, values: torch.Tensor, bins: torch.Tensor | None = None) -> torch.Tensor:
         """Also writes each value's bin, if given somewhere to."""
@@ -102,20 +102,24 @@ class Guide:
         # Pieces go to whichever thread is free: torch's own may still be spinning on one core.
         starts = range(0, len(source), _PIECE)
         threads, waiting = min(torch.get_num_threads(), len(starts)), iter(starts)
-        count = partial(
-            _compiled(), sign=sign, frame=self._frame, guide=self._guide, edges=self._edges
-        )
+        count = _compiled()
 
         def share(_: int = 0) -> Ints:
-            counts = np.zeros(len(self._edges) - 1, np.int64)
+            counts = np.zeros(self._bins, np.int64)
             for start in waiting:
                 part = slice(start, start + _PIECE)
-                count(source[part], counts=counts, bins=target[part])
+                count(source[part], sign, self._tables, counts, target[part])
             return counts
 
         with ThreadPoolExecutor(max(threads, 1)) as pool:
             others = pool.map(share, range(1, threads))
             return torch.from_numpy(sum(others, share()))
+
+
+def _common_starts(bins: Bins) -> Ints:
+    """The first key of each bin that reaches into the body of the law."""
+    cdf = np.cumsum(bins.mass)
+    return bins.edges[(cdf[1:] > _RARE) & (cdf[:-1] < 1 - _RARE)]
 
 
 def _dead_zone(layout: Layout) -> int:

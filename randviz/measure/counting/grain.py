@@ -8,7 +8,7 @@ import torch
 from randviz.measure.counting.batch import keys_of
 from randviz.measure.counting.counts import Grain, Ints, Layout
 from randviz.measure.counting.lags import Window
-from randviz.measure.counting.repeats import sort
+from randviz.measure.counting.scans import sort
 
 _NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4)) & 1
 
@@ -37,8 +37,8 @@ def _low_bits(layout: Layout, words: torch.Tensor, bins: torch.Tensor) -> tuple[
 
 def _repeats(layout: Layout, keys: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:
     compared, repeats = [], []
-    for group, own in enumerate(layout.groups):
-        span, several = layout.span(group), len(layout.groups) > 1
+    several = len(layout.groups) > 1
+    for own, span in zip(layout.groups, layout.spans, strict=True):
         ordered = sort(keys[(bins >= span.start) & (bins < span.stop)] if several else keys)
         edges = torch.as_tensor(own.edges, device=keys.device).to(keys.dtype)
         compared.append(_by_bin(ordered, edges))

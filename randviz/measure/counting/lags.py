@@ -9,6 +9,7 @@ import torch
 
 from randviz.measure.counting.counts import Correlation, Floats, Ints, Layout, Place
 from randviz.measure.counting.histogram import tally
+from randviz.measure.counting.scans import argmax
 
 _LEAST = 64  # values
 
@@ -69,7 +70,7 @@ def _lagged_sums(tables: list[Floats], bins: torch.Tensor) -> torch.Tensor:
 
 def _scores(layout: Layout) -> dict[str, Floats]:
     """Ranks are bounded whatever the law's tails, and alike whatever each element's parameters."""
-    ranks = np.concatenate([bins.ranks for bins in layout.groups])
+    ranks = layout.ranks
     if max(int((bins.mass > 0).sum()) for bins in layout.groups) < 3:
         return {"values": ranks}
     scores = {"values": ranks, "magnitudes": np.abs(ranks - 0.5)}
@@ -81,7 +82,7 @@ def _scores(layout: Layout) -> dict[str, Floats]:
 def _centred(layout: Layout, table: Floats, seen: Ints) -> tuple[Floats, float]:
     """Centred on what was seen, not on the law, so that a wrong shape is not called dependence."""
     table, variance = table.copy(), 0.0
-    for span in map(layout.span, range(len(layout.groups))):
+    for span in layout.spans:
         weights = seen[span] / max(seen[span].sum(), 1)
         table[span] -= weights @ table[span]
         variance = max(variance, float(weights @ table[span] ** 2))
@@ -93,7 +94,5 @@ def _peaks(sums: torch.Tensor) -> Iterator[tuple[int, int, float]]:
     length, and that sum."""
     starts = [0, *(8**k for k in range(12) if 8**k < len(sums))]
     pieces = sums.abs().tensor_split(starts[1:])
-    best = torch.stack(
-        [start + piece.argmax() for start, piece in zip(starts, pieces, strict=True)]
-    )
+    best = torch.stack([start + argmax(piece) for start, piece in zip(starts, pieces, strict=True)])
     yield from zip(best.tolist(), map(len, pieces), sums[best].tolist(), strict=True)

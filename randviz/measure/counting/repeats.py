@@ -13,6 +13,7 @@ import torch
 
 from randviz.measure.counting.batch import Span
 from randviz.measure.counting.counts import Echo, Floats, Ints, Layout, Place, Repeat
+from randviz.measure.counting.scans import indices_up_to, sort
 
 _BITS = 104  # of surprise in a stretch: 64 for the pairs of places, and 40 to spare
 _LONGEST = 2048
@@ -23,8 +24,7 @@ _MIXER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
 class Repeats:
     def __init__(self, layout: Layout, device: torch.device, searched: int) -> None:
         self._layout = layout
-        ranks = np.concatenate([bins.ranks for bins in layout.groups])
-        mass = np.concatenate([bins.mass for bins in layout.groups])
+        ranks, mass = layout.ranks, layout.mass
         folded, plain = ((r * 255.9999).astype(int) for r in (np.abs(ranks - 0.5), ranks))
         keep_sign = self._commonest(folded, mass) > self._commonest(plain, mass) ** 0.5
         symbols = plain if keep_sign else folded  # folding would leave a coin with one face
@@ -51,14 +51,12 @@ class Repeats:
         self.echoes: list[Echo] = []
 
     def _commonest(self, symbols: Ints, weights: Floats | Ints) -> float:
-        spans = map(self._layout.span, range(len(self._layout.groups)))
-        shares = [np.bincount(symbols[span], weights[span]) for span in spans]
+        shares = [np.bincount(symbols[span], weights[span]) for span in self._layout.spans]
         return max(float(share.max() / share.sum()) if share.any() else 1.0 for share in shares)
 
     def commonest(self, totals: Ints) -> float:
         """The greatest share of a symbol, as seen or as the law has it."""
-        mass = np.concatenate([bins.mass for bins in self._layout.groups])
-        return max(self._commonest(self._symbols, weights) for weights in (totals, mass))
+        return max(self._commonest(self._symbols, shares) for shares in (totals, self._layout.mass))
 
     def add(self, bins: torch.Tensor, span: Span) -> None:
         symbols = self._table.index_select(0, bins)
@@ -68,7 +66,7 @@ class Repeats:
             self.echoes.append(Echo(span.size, int(index), int(matches), span.calls - 1))
         if not self._length <= min(_LONGEST, len(symbols)):
             return
-        starts = (symbols[: len(symbols) - self._length + 1] <= self._limit).nonzero().view(-1)
+        starts = indices_up_to(symbols[: len(symbols) - self._length + 1], self._limit)
         if self._wait:
             starts = starts[:-1][starts.diff() > self._wait]
         starts = starts[: int(4 * self._rate * len(symbols)) + 64]  # a stuck sampler marks them all
@@ -95,8 +93,7 @@ class Repeats:
             return None
         shown = later.argmin()
         first_bins, starts = torch.cat(self._first_bins), torch.cat(self._starts)
-        ranks = torch.from_numpy(np.concatenate([bins.ranks for bins in self._layout.groups]))
-        sides = (ranks > 0.5).to(starts.device)[first_bins]
+        sides = torch.from_numpy(self._layout.ranks > 0.5).to(starts.device)[first_bins]
         return Repeat(
             self._place(int(starts[earlier[shown]])),
             self._place(int(starts[later[shown]])),
@@ -109,8 +106,3 @@ class Repeats:
     def _place(self, position: int) -> Place:
         start, span = self._spans[bisect_right(self._spans, position, key=lambda s: s[0]) - 1]
         return span.place(position - start)
-
-
-def sort(values: torch.Tensor) -> torch.Tensor:
-    """NumPy's vectorised sort is many times faster than torch's on the CPU."""
-    return values.sort().values if values.is_cuda else torch.from_numpy(np.sort(values.numpy()))

@@ -21,6 +21,11 @@ from randviz.measure.counting.histogram import Histogram
         ([stats.randint(-(2**62), 2**62 - 1)], "int64"),
         ([stats.randint(-(2**31), 2**31)], "int32"),
         ([stats.bernoulli(0.3)], "uint8"),
+        ([stats.bernoulli(0.3)], "float32"),
+        ([stats.bernoulli(0)], "float64"),
+        ([stats.geom(0.3)], "float32"),
+        ([stats.uniform(-8e307, 1.6e308)], "float64"),
+        ([stats.norm(0, 3e38)], "float32"),
     ],
 )
 def test_every_bit_pattern_lands_where_a_plain_search_puts_it(laws, dtype, device):
