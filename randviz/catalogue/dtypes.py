@@ -52,6 +52,7 @@ DTYPES = {
 }
 
 FLOATS = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "float")
+WIDE_FLOATS = (_FLOAT32.name, _FLOAT64.name)  # the only ones that most other libraries have
 COMPLEX = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "complex")
 INTEGERS = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "int")
 

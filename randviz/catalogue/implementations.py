@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
 
-from randviz.catalogue.dtypes import COMPLEX, FLOATS, INTEGERS
+from randviz.catalogue.dtypes import COMPLEX, FLOATS, INTEGERS, WIDE_FLOATS
 from randviz.catalogue.parameters import TENSOR_FORMS, Params
 from randviz.errors import unknown
-
-_WIDE = ("float32", "float64")
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def _curand(name: str, generator: str) -> Implementation:
         f"cuRAND's host API with {generator}",
         f"randviz.implementations.curand:find_{name}",
         devices=("cuda",),
-        covers=dict.fromkeys(("uniform", "normal", "log_normal"), _WIDE),
+        covers=dict.fromkeys(("uniform", "normal", "log_normal"), WIDE_FLOATS),
         plain_only=True,
         packages=("cupy-cuda13x", "cupy-cuda12x", "cupy"),
         remedy="pip install cupy-cuda13x (cupy-cuda12x for CUDA 12)",
@@ -64,11 +62,13 @@ _ENTRIES = (
         "randviz.implementations.numpy_calls:find",
         devices=("cpu",),
         covers={
-            **dict.fromkeys(("uniform", "normal", "log_normal", "exponential", "cauchy"), _WIDE),
-            "geometric": (*_WIDE, "int64"),
-            "bernoulli": (*_WIDE, *INTEGERS, "bool"),
+            **dict.fromkeys(
+                ("uniform", "normal", "log_normal", "exponential", "cauchy"), WIDE_FLOATS
+            ),
+            "geometric": (*WIDE_FLOATS, "int64"),
+            "bernoulli": (*WIDE_FLOATS, *INTEGERS, "bool"),
             "randint": (*INTEGERS, "bool"),
-            **dict.fromkeys(("var", "std", "sum", "mean"), _WIDE + COMPLEX),
+            **dict.fromkeys(("var", "std", "sum", "mean"), WIDE_FLOATS + COMPLEX),
         },
         plain_only=True,
     ),
@@ -80,7 +80,9 @@ _ENTRIES = (
         "randviz.implementations.mkl:find",
         devices=("cpu",),
         covers={
-            **dict.fromkeys(("uniform", "normal", "log_normal", "exponential", "cauchy"), _WIDE),
+            **dict.fromkeys(
+                ("uniform", "normal", "log_normal", "exponential", "cauchy"), WIDE_FLOATS
+            ),
             **dict.fromkeys(("geometric", "bernoulli", "randint"), ("int32",)),
         },
         plain_only=True,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from randviz.catalogue.dtypes import WIDE_FLOATS
 from randviz.errors import unknown
 
 
@@ -41,7 +42,6 @@ class Study:
     metric: Literal["latency", "wall"] = "latency"
 
 
-_WIDE = ("float32", "float64")
 _TENS = "8..8e6"
 
 _ENTRIES = (
@@ -52,7 +52,7 @@ _ENTRIES = (
         (
             Block(
                 ("normal",),
-                _WIDE,
+                WIDE_FLOATS,
                 "2**16..2**25",
                 ("torch", "curand-mtgp32", "curand-philox", "randviz"),
                 cpu_sizes="2**16..2**21",

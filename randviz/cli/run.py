@@ -10,6 +10,7 @@ from typer import Argument, Option
 from randviz.cli import options
 from randviz.cli.output import apply_gates, read_style, say_written, show
 from randviz.errors import InputError
+from randviz.plan.selection import DEFAULT_TIMEOUT_S, Selection
 
 Texts = list[str] | None
 
@@ -45,7 +46,9 @@ def run(
     cache: Annotated[str | None, Option(help="cold or warm. Default: cold.")] = None,
     metric: options.Metric = None,
     budget: Annotated[float | None, Option(help="Seconds of sampling for each point.")] = None,
-    timeout: Annotated[float, Option(help="Seconds until a case counts as hung.")] = 60.0,
+    timeout: Annotated[
+        float, Option(help="Seconds until a case counts as hung.")
+    ] = DEFAULT_TIMEOUT_S,
     tool: Annotated[str | None, Option(help="Capture the cases with nsys or ncu as well.")] = None,
     output: options.Output = None,
     overwrite: options.Overwrite = False,
@@ -55,11 +58,24 @@ def run(
 ) -> None:
     """Time and check implementations. Writes NAME.json and NAME.html, and prints a table."""
     from randviz.plan.build import make_job
-    from randviz.plan.selection import Selection
 
     selection = Selection(
-        *(ops, study, dtype, sizes, device, threads, options.read_params(param), layout, impl),
-        *(baseline, fit, samples, cache, metric, budget, timeout),
+        ops=ops,
+        study=study,
+        dtypes=dtype,
+        sizes=sizes,
+        device=device,
+        threads=threads,
+        params=options.read_params(param),
+        layouts=layout,
+        impls=impl,
+        baseline=baseline,
+        fit=fit,
+        samples=samples,
+        cache=cache,
+        metric=metric,
+        budget_s=budget,
+        timeout_s=timeout,
     )
     job, shown_as = make_job(selection), read_style(style)
     allowance = options.read_allowance(fail_if_slower)

@@ -30,6 +30,7 @@ _ROUTINES: dict[str, tuple[str, int, Callable[..., tuple[Any, ...]]]] = {
     "bernoulli": ("Bernoulli", STANDARD, lambda p: (p,)),
     "randint": ("Uniform", STANDARD, lambda low, high: (low, high)),
 }
+_SHIFTS = {"geometric": 1}  # oneMKL counts only the failures
 _PREFIXES = {torch.float32: "vs", torch.float64: "vd", torch.int32: "vi"}
 
 
@@ -52,6 +53,7 @@ def _succeed(status: int) -> None:
 def find(operation: Operation) -> Callable[..., torch.Tensor]:
     library, stream = _library()
     name, method, arrange = _ROUTINES[operation.name]
+    shift = _SHIFTS.get(operation.name, 0)
 
     def sample(out: torch.Tensor, **params: Any) -> torch.Tensor:
         routine = getattr(library, f"{_PREFIXES[out.dtype]}Rng{name}")
@@ -60,6 +62,6 @@ def find(operation: Operation) -> Callable[..., torch.Tensor]:
         for start in range(0, out.numel(), CHUNK):
             address = ctypes.c_void_p(out.data_ptr() + start * out.itemsize)
             _succeed(routine(method, stream, min(CHUNK, out.numel() - start), address, *arguments))
-        return out.add_(1) if name == "Geometric" else out  # oneMKL counts only the failures
+        return out.add_(shift) if shift else out
 
     return sample

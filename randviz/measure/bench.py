@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
 from randviz.measure import ranges
 from randviz.measure.ceilings import measure_ceilings
 from randviz.measure.device_timer import DeviceTimer
@@ -43,7 +42,7 @@ class Bench:
 
     def bind(self, case: Case) -> tuple[Function, dict[str, Any]]:
         """The case's function, and the keywords that it is called with."""
-        source, operation = self.sources[case.impl], OPERATIONS[case.op]
+        source, operation = self.sources[case.impl], case.operation
         key = case.impl, case.op if source.builtin else ""
         self.enter(case)
         if key not in self._loaded:

@@ -12,7 +12,6 @@ import torch
 
 from randviz.catalogue.dtypes import DTYPES
 from randviz.catalogue.operation import parameter_dtype
-from randviz.catalogue.operations import OPERATIONS
 from randviz.errors import InputError
 from randviz.measure.host import cache_instances
 from randviz.measure.layouts import lay_out, span
@@ -128,7 +127,7 @@ class Operands:
 
     def _needs(self, case: Case) -> dict[str, tuple[Content, int, int]]:
         """The content, slot length and pool length of each argument; "" is the first."""
-        operation = OPERATIONS[case.op]
+        operation = case.operation
         values = "scratch" if operation.kind == "sampler" else "normal"
         spans = {"": (Content(values, case.dtype, case.device), span(case.shape, case.layout))}
         for name in (name for name, value in case.params.items() if value == "tensor"):
@@ -153,7 +152,7 @@ def expanded(case: Case, name: str) -> torch.Tensor:
 
 
 def _parameter_content(case: Case, name: str) -> Content:
-    values = OPERATIONS[case.op].parameter(name).tensor_range
+    values = case.operation.parameter(name).tensor_range
     assert values is not None
     return Content(values, parameter_dtype(DTYPES[case.dtype]).name, case.device)
 

@@ -10,9 +10,10 @@ from randviz.plan.case import Case
 from randviz.plan.devices import available_devices, core_count, find_device, why_no_cuda
 from randviz.plan.grid import Skip, expand
 from randviz.plan.labels import describe, read_impls
+from randviz.plan.lists import listed
 from randviz.plan.plan import MAX_POINTS, Cache, Job, Metric, Plan
 from randviz.plan.processes import separate
-from randviz.plan.selection import Selection, command, listed
+from randviz.plan.selection import Selection, command
 from randviz.plan.sizes import read_count
 from randviz.plan.source import Source
 

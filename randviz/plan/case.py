@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.operation import Operation
+from randviz.catalogue.operations import OPERATIONS
 from randviz.catalogue.parameters import Value
 from randviz.plan.sizes import MAX_SIZE, Shape, show_shape
 
@@ -33,6 +36,14 @@ class Case:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def operation(self) -> Operation:
+        return OPERATIONS[self.op]
+
+    @property
+    def bytes_moved(self) -> int:
+        return self.operation.bytes_moved(self.params, DTYPES[self.dtype], self.shape)
 
     @property
     def on_gpu(self) -> bool:

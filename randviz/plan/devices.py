@@ -5,7 +5,6 @@ import math
 import os
 import re
 import runpy
-from collections.abc import Iterable
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
@@ -14,6 +13,7 @@ import psutil
 import pynvml
 
 from randviz.errors import InputError, unknown
+from randviz.plan.lists import each
 from randviz.plan.sizes import read_count
 
 MAX_THREADS = 1024
@@ -95,12 +95,20 @@ def free_host_bytes() -> int:
     return min(limits)
 
 
+def local_rank() -> int:
+    """This process's place among those that torchrun started here. It is also its GPU's index."""
+    return int(os.environ.get("LOCAL_RANK", 0))
+
+
+def local_ranks() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 def read_threads(given: object) -> list[int]:
     """Thread counts from a number, "all", or a list of them. None is this rank's share of all."""
     if given is None:
-        return [max(1, core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))]
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    words = re.findall(r"[^,;\s\[\]]+", ",".join(map(str, items)).lower())
+        return [max(1, core_count() // local_ranks())]
+    words = re.findall(r"[^,;\s\[\]]+", ",".join(map(str, each(given))).lower())
     counts = {core_count() if w in ("all", "max") else read_count(w, "thread count") for w in words}
     if not counts or max(counts) > MAX_THREADS:
         raise InputError(f"bad threads {given!r}; give counts from 1 to {MAX_THREADS}, or all")

@@ -13,8 +13,9 @@ from randviz.catalogue.parameters import Value, show
 from randviz.errors import InputError, unknown
 from randviz.plan.case import LAYOUTS, Case
 from randviz.plan.devices import read_threads
+from randviz.plan.lists import axis, listed
 from randviz.plan.plan import MAX_POINTS
-from randviz.plan.selection import Selection, axis, listed
+from randviz.plan.selection import Selection
 from randviz.plan.sizes import read_sizes, show_shape
 from randviz.plan.source import Source
 

@@ -1,11 +1,12 @@
 """The implementations that the user named, each under a label of its own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.errors import InputError
 from randviz.plan.functions import pack_function
+from randviz.plan.lists import each
 from randviz.plan.privacy import without_home
 from randviz.plan.source import Source, read_source
 
@@ -15,8 +16,7 @@ def read_impls(given: object) -> dict[str, Source]:
     if isinstance(given, Mapping):
         pairs = [(str(label), spec) for label, spec in given.items()]
     else:
-        items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        pairs = [pair for item in items for pair in _labelled(item)]
+        pairs = [pair for item in each(given) for pair in _labelled(item)]
     sources: dict[str, Source] = {}
     for wanted, spec in pairs:
         source = _source(spec)

@@ -28,6 +28,10 @@ class Plan:
     command: str  # repeats the selection
     elsewhere: tuple[str, ...] = ()  # the labels that run outside the main worker
 
+    def one_of_each_series(self) -> list[Case]:
+        """For each implementation, so there are as many as there are fit checks."""
+        return list({(case.series, case.impl): case for case in self.cases}.values())
+
 
 @dataclass(frozen=True)
 class Job:

@@ -1,12 +1,12 @@
 """What the user asked for, before validation, and the command that asks for it again."""
 
-import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from randviz.catalogue.parameters import show
+from randviz.plan.lists import axis, each, listed
 from randviz.plan.privacy import without_home
 from randviz.plan.source import Source
 
@@ -35,21 +35,6 @@ class Selection:
     timeout_s: float = DEFAULT_TIMEOUT_S
 
 
-def listed(given: object) -> list[Any]:
-    """One thing, several things or comma-separated text, as a list."""
-    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [
-        word
-        for item in items
-        for word in (re.findall(r"[^,;\s]+", item) if isinstance(item, str) else [item])
-    ]
-
-
-def axis(given: object) -> list[Any]:
-    """A parameter's values: a list is an axis of the sweep, and anything else is one value."""
-    return given if isinstance(given, list) else [given]
-
-
 def command(selection: Selection, sources: Mapping[str, Source]) -> str:
     """The `randviz run` command for a selection that has passed validation."""
     words = ["randviz", "run", *map(str, listed(selection.ops or ()))]
@@ -69,8 +54,7 @@ def command(selection: Selection, sources: Mapping[str, Source]) -> str:
     }
     for name, given in options.items():
         if given is not None:
-            items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-            words += [f"--{name}", ",".join(map(_typed, items))]
+            words += [f"--{name}", ",".join(map(_typed, each(given)))]
     for name, given in (selection.params or {}).items():
         words += [word for value in axis(given) for word in ("--param", f"{name}={show(value)}")]
     if selection.impls is not None:

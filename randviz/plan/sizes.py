@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
 from fractions import Fraction
 from itertools import islice
 from typing import TypeAlias
 
 from randviz.errors import InputError
+from randviz.plan.lists import each
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -45,10 +45,8 @@ def read_count(given: object, what: str) -> int:
 
 def read_sizes(given: object) -> list[Shape]:
     """Shapes in order of size, from text or from a list of numbers, texts and shape tuples."""
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [given]
     shapes: set[Shape] = set()
-    for item in islice(given, MAX_SIZES + 1):
+    for item in islice(each(given), MAX_SIZES + 1):
         if isinstance(item, tuple | list):
             item = "x".join(map(str, item))
         for word in filter(None, re.split(r"[,;\s]+", _tidy(str(item)).strip("[]"))):

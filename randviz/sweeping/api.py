@@ -59,8 +59,22 @@ def sweep(
         gather: Under torchrun, whether every rank calls this and all get one joint Run.
     """
     selection = Selection(
-        *(ops, study, dtypes, sizes, device, threads, params, layouts, impls, baseline),
-        *(fit, samples, cache, metric, budget_s, timeout_s),
+        ops=ops,
+        study=study,
+        dtypes=dtypes,
+        sizes=sizes,
+        device=device,
+        threads=threads,
+        params=params,
+        layouts=layouts,
+        impls=impls,
+        baseline=baseline,
+        fit=fit,
+        samples=samples,
+        cache=cache,
+        metric=metric,
+        budget_s=budget_s,
+        timeout_s=timeout_s,
     )
     run = run_job(make_job(selection), progress=progress, gather=gather)
     warn_if_unfinished(run)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
 from randviz.judge.intervals import FEWEST_SAMPLES
 from randviz.plan.plan import Job
 from randviz.sweeping.rounds import budget_s
@@ -24,13 +22,12 @@ class Cost:
 def estimate(job: Job) -> Cost:
     plan, seconds, largest = job.plan, 0.5, 0
     for case in plan.cases:
-        operation = OPERATIONS[case.op]
-        moved = operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape)
-        on_cpu_s = case.size * _SECONDS_PER_ELEMENT[operation.kind]
+        moved = case.bytes_moved
+        on_cpu_s = case.size * _SECONDS_PER_ELEMENT[case.operation.kind]
         call_s = moved / _GPU_BYTES_PER_S if case.on_gpu else on_cpu_s
         seconds += max(budget_s(plan, case), FEWEST_SAMPLES * call_s) + 2 * call_s
         largest = max(largest, moved * (2 if case.layout == "strided" else 1))
-    for case in {(case.series, case.impl): case for case in plan.cases if plan.fit}.values():
+    for case in plan.one_of_each_series() if plan.fit else ():
         usual = _CHECK_SAMPLES[case.on_gpu]
         seconds += _CHECK_S * (plan.samples or usual) / usual
     return Cost(seconds, largest + _POOL_BYTES)

@@ -5,6 +5,7 @@ import os
 import threading
 from typing import Any
 
+from randviz.plan.devices import local_rank
 from randviz.plan.plan import Job
 from randviz.sweeping.worker import Failure, Worker, reap_dismissed, surroundings
 
@@ -40,7 +41,7 @@ class Crew:
         reap_dismissed()
         with contextlib.suppress(IndexError, Failure):
             spare = _SPARES.pop()
-            if spare.surroundings[0] == os.getpid():
+            if spare.owner == os.getpid():  # a forked copy of us must leave it alone
                 self._workers[""] = spare
                 if spare.surroundings != surroundings() or spare.ask("stale"):
                     spare.dismiss()
@@ -66,7 +67,8 @@ class Crew:
                 worker.dismiss()
 
     def _started(self, process: str) -> Worker:
-        if not self.cancelled.is_set() and not getattr(self._workers.get(process), "alive", 0):
+        running = process in self._workers and self._workers[process].alive
+        if not running and not self.cancelled.is_set():
             self._workers[process] = Worker(self._interpreters[process])
         if self.cancelled.is_set():
             self.cancel()
@@ -76,7 +78,6 @@ class Crew:
     def _ready(self, process: str) -> Worker:
         worker = self._started(process)
         if worker not in self._begun:
-            gpu = int(os.environ.get("LOCAL_RANK", 0))
-            worker.ask("begin", self._job.sources, self._job.plan.cache == "cold", gpu)
+            worker.ask("begin", self._job.sources, self._job.plan.cache == "cold", local_rank())
             self._begun.add(worker)
         return worker

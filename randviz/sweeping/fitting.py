@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 
-from randviz.catalogue.operations import OPERATIONS
 from randviz.checking.api import check
 from randviz.judge.fit.result import Fit
 from randviz.measure import ranges
@@ -30,7 +29,7 @@ def check_series(bench: Bench, timed: list[Case], samples: int | None) -> Fit:
     bench.enter(case)
     bench.operands.release(keep_small=True)
     device = f"cuda:{torch.cuda.current_device()}" if case.on_gpu else "cpu"
-    if bench.sources[case.impl].interpreter and OPERATIONS[case.op].kind == "sampler":
+    if bench.sources[case.impl].interpreter and case.operation.kind == "sampler":
         samples = samples or REMOTE_SAMPLES
     with ranges.nested(case.title, ranges.CHECK), _caller(bench, case) as call:
         torch.manual_seed(0)
@@ -87,7 +86,7 @@ def _compact(tensor: torch.Tensor) -> torch.Tensor:
 
 def _in_layout(function: Function, case: Case) -> Function:
     """A kernel may be right on dense memory alone: check it in the layout it was timed in."""
-    sampler = OPERATIONS[case.op].kind == "sampler"
+    sampler = case.operation.kind == "sampler"
 
     def laid_out(tensor: torch.Tensor, **params: Any) -> Any:
         shape = tuple(tensor.shape)

@@ -9,7 +9,7 @@ import psutil
 import pynvml
 
 from randviz.measure.host import cache_instances, cpu_name
-from randviz.plan.devices import core_count
+from randviz.plan.devices import core_count, local_ranks
 from randviz.plan.plan import Job
 from randviz.results.record import Gpu, Machine
 from randviz.sweeping.crew import Crew
@@ -62,4 +62,4 @@ class Hardware:
         return False
 
     def oversubscribed(self, threads: int) -> bool:
-        return threads * int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > self.machine.cores
+        return threads * local_ranks() > self.machine.cores

@@ -4,8 +4,6 @@ import math
 from statistics import fmean, median
 from typing import Any
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
 from randviz.plan.case import Case
 from randviz.results.record import Point
 from randviz.sweeping.machine import Hardware
@@ -23,7 +21,7 @@ def outcome(case: Case, rank: int, failure: Failure | None) -> dict[str, Any]:
 
 
 def make_point(timed: Timed, hardware: Hardware) -> Point:
-    case, operation = timed.case, OPERATIONS[timed.case.op]
+    case = timed.case
     flags = {
         "synchronises": 2 * timed.synchronises > len(timed.latency_s),
         "throttled": not timed.failure and hardware.throttled(case.device),
@@ -31,8 +29,8 @@ def make_point(timed: Timed, hardware: Hardware) -> Point:
     }
     return Point(
         **outcome(case, hardware.machine.rank, timed.failure),
-        bytes_moved=operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape),
-        traffic=operation.traffic(case.params),
+        bytes_moved=case.bytes_moved,
+        traffic=case.operation.traffic(case.params),
         calls=timed.calls,
         latency_samples_s=tuple(timed.latency_s),
         host_samples_s=tuple(timed.host_s),

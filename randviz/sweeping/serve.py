@@ -87,11 +87,10 @@ def _stay_awake(connection: Connection) -> None:
 def _status(error: BaseException) -> str:
     if isinstance(error, TooLargeError):
         return "too large"
-    # torch's CPU allocator raises a plain RuntimeError.
-    short = isinstance(error, MemoryError | torch.OutOfMemoryError) or "t allocate mem" in str(
-        error
-    )
-    return "out of memory" if short else "error"
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return "out of memory"
+    # torch's CPU allocator raises a plain RuntimeError that says "can't", and mmap says "Cannot".
+    return "out of memory" if "t allocate mem" in str(error) else "error"
 
 
 def _cause(error: BaseException) -> str:

@@ -9,23 +9,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from randviz.catalogue.operations import OPERATIONS
 from randviz.errors import InputError
-from randviz.judge.fit.result import Fit
 from randviz.plan.case import Case
 from randviz.plan.plan import Job
 from randviz.results.record import Ceiling, Check, Point, Record, Stream
 from randviz.results.run import Run
 from randviz.sweeping.autosave import Autosave
 from randviz.sweeping.crew import Cancelled, Crew
+from randviz.sweeping.examination import Examination
 from randviz.sweeping.machine import Hardware
-from randviz.sweeping.points import RETAKES, make_point, outcome, pace_s, worth_retaking
+from randviz.sweeping.points import RETAKES, make_point, pace_s, worth_retaking
 from randviz.sweeping.rounds import time_workload
 from randviz.sweeping.worker import START_S, Failure
 
-CHECK_S = 120.0  # beyond the timeout: a check makes many calls, and compiles its own kernels
 _WARMING = threading.Lock()
 
 
@@ -37,7 +34,7 @@ class Session:
         )
         for case in job.plan.cases:
             self._series[case.series][case.workload].append(case)
-        checks = len({(case.series, case.impl) for case in job.plan.cases}) * job.plan.fit
+        checks = len(job.plan.one_of_each_series()) * job.plan.fit
         self.done, self.total, self.doing = 0, len(job.plan.cases) + checks, "starting"
         self._crew = Crew(job)
         self._created = datetime.now(UTC).isoformat(timespec="seconds")
@@ -90,7 +87,7 @@ class Session:
         self._crew.start()
         who = "the worker"
         try:
-            for case in {(case.series, case.impl): case for case in self.job.plan.cases}.values():
+            for case in self.job.plan.one_of_each_series():
                 who = f"implementation {case.impl}"
                 self._crew.ask(case.impl, "load", case, extra_s=START_S)
             self._hardware = Hardware(self.job, self._crew, self._rank)
@@ -138,31 +135,12 @@ class Session:
                 )
 
     def _examine(self, points: list[Point]) -> None:
-        """One implementation's stream and fit. One that failed at every size is not tried again."""
-        case, plan = points[-1].case, self.job.plan
-        broken = all(point.status in ("error", "timeout", "crashed") for point in points)
-        known = Failure(points[-1].status, points[-1].cause) if broken else None
-        if OPERATIONS[case.op].kind == "sampler":
-            digest, failure = (None, known) if known else self._try(case.impl, "stream", case)
-            self._streams.append(Stream(**outcome(case, self._rank, failure), digest=digest))
-        if plan.fit:
-            timed = [point.case for point in points if point.status == "ok"] or [
-                replace(case, shape=(1,) * len(case.shape))
-            ]
-            # Another interpreter lacks the libraries for a check; ours runs it, calling that one.
-            host = None if self.job.sources[case.impl].interpreter else case.impl
-            text, failure = (
-                (None, known) if known else self._try(host, "check", timed, plan.samples)
-            )
-            fit = Fit.model_validate_json(text) if text else None
-            self._checks.append(Check(**outcome(case, self._rank, failure), fit=fit))
+        examination = Examination(self.job, self._crew, points)
+        if points[0].case.operation.kind == "sampler":
+            self._streams.append(examination.stream())
+        if self.job.plan.fit:
+            self._checks.append(examination.check())
             self.done += 1
-
-    def _try(self, impl: str | None, *request: Any) -> tuple[Any, Failure | None]:
-        try:
-            return self._crew.ask(impl, *request, extra_s=CHECK_S), None
-        except Failure as failure:
-            return None, failure
 
 
 def warm_up(job: Job) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 
 from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
 from randviz.checking.api import check
 from randviz.checking.schedule import largest_call
 from randviz.implementations import torch_calls
@@ -31,7 +30,7 @@ GROSS = {2: 0.05, 4: 1e-3, 8: 1e-3, 16: 1e-3}  # by item size
 def choose_spots(timed: list[Case], checked: Case, samples: int) -> list[Case]:
     """For each thread count, the shapes of several dimensions and the largest flat size."""
     covered = 0
-    if OPERATIONS[checked.op].kind == "sampler" and checked.layout != "transposed":
+    if checked.operation.kind == "sampler" and checked.layout != "transposed":
         covered = min(samples // 4, largest_call(DTYPES[checked.dtype], checked.on_gpu, True))
     else:
         timed = [case for case in timed if case.size <= MOST_REFERENCE]
@@ -45,7 +44,7 @@ def spot_findings(case: Case, function: Function) -> Iterator[str]:
     operands = Operands(cold=False)
     operands.reserve(case)
     (call,) = operands.calls(case, function, case.params, 1)
-    examine = _sampler_faults if OPERATIONS[case.op].kind == "sampler" else _reduction_faults
+    examine = _sampler_faults if case.operation.kind == "sampler" else _reduction_faults
     threads = "" if case.on_gpu else f" on {case.threads} thread{'s' * (case.threads > 1)}"
     for fault in examine(case, call.args[-1], call.keywords, function):
         yield f"At size {show_shape(case.shape)}{threads}: {fault}"
@@ -67,12 +66,12 @@ def _on_host(params: dict[str, Any]) -> dict[str, Any]:
 
 def _reduction_faults(case: Case, x: torch.Tensor, params: Any, function: Function) -> list[str]:
     wide = x.to(torch.promote_types(x.dtype, torch.float64), copy=True)
-    expected = torch_calls.find(OPERATIONS[case.op])(wide, **params)
+    expected = torch_calls.find(case.operation)(wide, **params)
     result = torch.as_tensor(function(x, **params), device=x.device)
     if result.numel() != expected.numel():
         return [f"the result has shape {tuple(result.shape)}; expected {tuple(expected.shape)}."]
     # Where terms cancel, the reduction of their magnitudes says how large the rounding may be.
-    bulk = torch_calls.find(OPERATIONS[case.op])(wide.abs(), **params).abs()
+    bulk = torch_calls.find(case.operation)(wide.abs(), **params).abs()
     terms = case.size // expected.numel()
     allowed = GROSS[x.itemsize] * (expected.abs() + bulk / terms**0.5)
     result = result.reshape(expected.shape)

@@ -31,11 +31,11 @@ class Failure(Exception):
 class Worker:
     def __init__(self, interpreter: str = "") -> None:
         self.surroundings = surroundings()
-        self.alive, self._owner = True, os.getpid()
+        self.alive, self.owner = True, os.getpid()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, theirs = socket.socketpair()
         with theirs:
-            arguments = [str(self._owner), "randviz.sweeping.serve", str(theirs.fileno())]
+            arguments = [str(self.owner), "randviz.sweeping.serve", str(theirs.fileno())]
             self._process = children.start(
                 [interpreter or sys.executable, children.LAUNCH, *arguments],
                 self._log,
@@ -108,7 +108,7 @@ _RUNNING: set[Worker] = set()
 
 def surroundings() -> tuple[object, ...]:
     """What a worker inherits. One started under other surroundings is not used again."""
-    return os.getpid(), Path.cwd(), children.child_environment()
+    return Path.cwd(), children.child_environment()
 
 
 def reap_dismissed() -> None:
@@ -119,7 +119,7 @@ def reap_dismissed() -> None:
 
 @atexit.register
 def _end_all() -> None:
-    workers = [worker for worker in _RUNNING if worker._owner == os.getpid()]
+    workers = [worker for worker in _RUNNING if worker.owner == os.getpid()]
     for worker in workers:
         worker.dismiss()
     for worker in workers:

@@ -1,6 +1,5 @@
 """Runs cases under Nsight Systems or Nsight Compute, and reads the capture back."""
 
-import os
 import pickle
 import shutil
 import sys
@@ -8,11 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
 from randviz.errors import InputError, one_of
 from randviz.measure.ranges import DOMAIN, MEASURE, SWEEP
 from randviz.plan.case import Case
+from randviz.plan.devices import local_rank
 from randviz.plan.plan import Job
 from randviz.results.files import writable
 from randviz.results.traces import Trace, TracedCase
@@ -53,8 +51,7 @@ class Capture:
         # Under a plain name in a scratch folder: the tools expand % in names, and leave litter.
         with tempfile.TemporaryDirectory(prefix="randviz-trace-") as folder:
             order, report = Path(folder, "order"), Path(folder, f"capture.{tool}-rep")
-            gpu = int(os.environ.get("LOCAL_RANK", 0))
-            contents = self._job.sources, cases, plan.cache == "cold", gpu, CALLS[tool]
+            contents = self._job.sources, cases, plan.cache == "cold", local_rank(), CALLS[tool]
             order.write_bytes(pickle.dumps(contents))
             target = [sys.executable, LAUNCH, "0", "randviz.tracing.target", str(order)]
             command = [self._program, *self._options(cases), "-o", str(report), *target]
@@ -89,12 +86,9 @@ class Capture:
         if any(case.on_gpu for case in cases) and not saw_kernels:
             raise InputError("the capture holds no kernels; use an nsys as new as the driver")
         return tuple(
-            by_title[case.title].model_copy(update={"bytes_moved": _bytes(case)}) for case in cases
+            by_title[case.title].model_copy(update={"bytes_moved": case.bytes_moved})
+            for case in cases
         )
-
-
-def _bytes(case: Case) -> int:
-    return OPERATIONS[case.op].bytes_moved(case.params, DTYPES[case.dtype], case.shape)
 
 
 def _remedy(output: str, folder: Path) -> str:
