@@ -11,7 +11,7 @@ from randviz.checking.drawing import Drawing
 from randviz.checking.palette import choose_palette
 from randviz.checking.reductions import MOST_ELEMENTS, reduction_errors
 from randviz.checking.saved import read_saved
-from randviz.checking.saved_laws import count_saved
+from randviz.checking.saved_counts import count_saved
 from randviz.checking.subject import read_subject
 from randviz.errors import InputError
 from randviz.judge.fit.accuracy import judge_errors

@@ -1,8 +1,8 @@
 """Samples that were drawn earlier: a tensor, an array, or a .npy or .pt file. No code is run."""
 
 import math
+import re
 import zipfile
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 import torch
 
 from randviz.catalogue.dtypes import DType
-from randviz.checking import schedule
 from randviz.errors import InputError
-from randviz.measure.counting.batch import Batch, Span, flat_values
 from randviz.plan.source import Source
 
 SUFFIXES = (".npy", ".pt", ".pth")
-# torch has few operations on these, so their values are checked as int64.
-_UNSIGNED = ("uint16", "uint32", "uint64")
+# A name with a suffix, and neither a script nor file.py:function.
+_DATA_FILE = re.compile(r"[^:]+\.(?!py$)[a-z]\w*", re.IGNORECASE)
+# torch has few operations on these, so they are moved as their signed twins, and checked as int64.
+_UNSIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Saved:
     def dtype(self) -> str:
         is_tensor = isinstance(self.data, torch.Tensor)
         name = str(self.data.dtype).removeprefix("torch.") if is_tensor else self.data.dtype.name
-        return "int64" if name in _UNSIGNED else name
+        return "int64" if name in ("uint16", "uint32", "uint64") else name
 
     @property
     def device(self) -> str:
@@ -50,11 +50,18 @@ class Saved:
             return piece
         if piece.is_complex() == (dtype.kind == "complex"):
             converted = piece.to(getattr(torch, dtype.name))
-            if ((converted.to(piece.dtype) == piece) | piece.isnan()).all():
+            if _same_values(piece, converted):
                 return converted
         raise InputError(
             f"dtype {dtype.name} cannot hold these {self.dtype} samples exactly; leave dtype out"
         )
+
+
+def _same_values(piece: torch.Tensor, converted: torch.Tensor) -> bool:
+    kept = (converted.to(piece.dtype) == piece) | (piece.isnan() & converted.isnan())
+    if torch.uint8 in (piece.dtype, converted.dtype):  # the way back undoes a wrap-around
+        kept &= converted.float() == piece.float()
+    return bool(kept.all())
 
 
 def flat_piece(data: Any, part: slice) -> torch.Tensor:
@@ -65,7 +72,10 @@ def flat_piece(data: Any, part: slice) -> torch.Tensor:
         return torch.from_numpy(np.array(flat[part], dtype=native))
     if data.is_contiguous() or data.dim() == 1:
         return data.reshape(-1)[part]  # type: ignore[no-any-return]
-    return data.take(torch.arange(part.start, part.stop, device=data.device))  # type: ignore[no-any-return]
+    indices = torch.arange(part.start, part.stop, device=data.device)
+    if data.dtype in _UNSIGNED:
+        return data.view(_UNSIGNED[data.dtype]).take(indices).view(data.dtype)  # type: ignore[no-any-return]
+    return data.take(indices)  # type: ignore[no-any-return]
 
 
 def read_saved(source: Any) -> Saved | None:
@@ -74,22 +84,24 @@ def read_saved(source: Any) -> Saved | None:
         path = Path(source).expanduser()
         if path.suffix.lower() in SUFFIXES:
             return _checked(Saved(_load(path), path.name))
-        if path.suffix.lower() in (".npz", ".csv", ".txt", ".pkl", ".json", ".bin", ".safetensors"):
-            raise InputError(f"cannot read {source}; save samples with numpy.save or torch.save")
+        if _DATA_FILE.fullmatch(path.name):
+            raise InputError(
+                f"cannot read {source}; save samples with numpy.save or torch.save, under a name "
+                "that ends in .npy or .pt"
+            )
         return None
     if callable(source) or isinstance(source, Source):
         return None
     if isinstance(source, torch.Tensor):
         return _checked(Saved(source.detach(), "tensor"))
+    if np.ma.isMaskedArray(source) and source.mask.any():
+        raise InputError("some of these samples are masked; give .compressed() or .data")
     if isinstance(source, list | tuple) or hasattr(source, "__array__"):
         try:
-            return _checked(Saved(np.asarray(source), "array"))
+            array = np.asarray(source)
         except (TypeError, ValueError, RuntimeError) as error:
-            raise InputError(
-                str(error)
-                if isinstance(error, InputError)
-                else f"cannot read the samples as an array: {error}"
-            ) from error
+            raise InputError(f"cannot read the samples as an array: {error}") from error
+        return _checked(Saved(array, "array"))
     raise InputError(
         f"cannot check a {type(source).__name__}; give an implementation's name, a function, a "
         "tensor, an array, or a .npy or .pt file"
@@ -104,6 +116,8 @@ def _load(path: Path) -> Any:
             data = np.load(path, mmap_mode="r", allow_pickle=False)
         else:
             data = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
     except Exception as error:  # a damaged file raises almost anything
         raise InputError(
             f"{path.name} is damaged or holds more than plain numbers; write one array with "
@@ -113,37 +127,26 @@ def _load(path: Path) -> Any:
         raise InputError(
             f"{path.name} holds a {type(data).__name__}; save the one tensor by itself"
         )
+    if isinstance(data, np.memmap) and (rest := path.stat().st_size - data.offset - data.nbytes):
+        raise InputError(
+            f"{path.name} has {rest:,} bytes after its first array; join the arrays and save once"
+        )
     return data.detach() if isinstance(data, torch.Tensor) else data
 
 
 def _checked(saved: Saved) -> Saved:
     data = saved.data
-    if isinstance(data, torch.Tensor) and (data.layout != torch.strided or data.is_meta):
-        raise InputError("the samples must be a dense tensor with values; try .to_dense()")
-    if isinstance(data, np.ndarray) and data.dtype.kind in "OSUMm":
-        raise InputError(f"the samples are of type {data.dtype}, not numbers; convert them first")
+    if isinstance(data, torch.Tensor):
+        if data.layout != torch.strided or data.is_meta or data.is_nested or data.is_quantized:
+            raise InputError(
+                "the samples must be a dense tensor with values; not sparse, nested or quantised"
+            )
+    elif data.dtype.kind in "OSTUMm" or issubclass(data.dtype.type, np.void):
+        # numpy.save writes bfloat16 as raw bytes, which say nothing of their type.
+        raise InputError(
+            f"the samples are of type {data.dtype}, not numbers; convert them first, bfloat16 "
+            "to float32"
+        )
     if not saved.size:
         raise InputError(f"there are no samples in the {saved.label}; give at least one")
     return saved
-
-
-def batches(
-    read: Callable[[slice], tuple[torch.Tensor, torch.Tensor | None]],
-    size: int,
-    dtype: DType,
-    on_gpu: bool,
-) -> Iterator[Batch]:
-    """All of it is searched for repeats; the windows are at its two ends."""
-    parts = schedule.parts(dtype)
-    window = schedule.window_length(on_gpu)
-    pieces = math.ceil(size / schedule.largest_call(dtype, on_gpu, tensor_params=True))
-    pieces = max(pieces, 2) if size * parts > 2 * window else 1
-    for index in range(pieces):
-        part = slice(size * index // pieces, size * (index + 1) // pieces)
-        elements, groups = read(part)
-        values = flat_values(elements)
-        length = len(values) if pieces == 1 else min(window, len(values))
-        ends = {pieces - 1: slice(len(values) - length, None), 0: slice(0, length)}
-        groups = None if groups is None else groups.repeat_interleave(parts)
-        span = Span(0, size * parts, offset=part.start * parts)
-        yield Batch(values, groups, span, searched=True, window=ends.get(index))

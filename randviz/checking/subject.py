@@ -12,6 +12,7 @@ from randviz.catalogue.operation import Operation
 from randviz.catalogue.operations import OPERATIONS, find_operation
 from randviz.catalogue.parameters import Params, Value
 from randviz.errors import InputError
+from randviz.judge.fit.law import spelling
 
 _FAMILIES = (stats.rv_continuous, stats.rv_discrete)
 
@@ -44,7 +45,7 @@ def read_subject(law: object, params: Params | None, dtype: object) -> Subject:
             raise InputError(f"{law.name} needs its arguments; write {law.name}({law.shapes})")
         law = law()
     if isinstance(getattr(law, "dist", None), _FAMILIES):
-        return Subject(_spelling(law), find_dtype(dtype), given, frozen=law)
+        return Subject(spelling(law), find_dtype(dtype), given, frozen=law)
     if not isinstance(law, str):
         raise InputError(
             f"the law cannot be a {type(law).__name__}; give a frozen scipy.stats distribution "
@@ -53,14 +54,14 @@ def read_subject(law: object, params: Params | None, dtype: object) -> Subject:
     operation = find_operation(law)
     element = operation.find_dtype(dtype)
     tensors = {
-        name: value.detach() if isinstance(value, torch.Tensor) else torch.from_numpy(value.copy())
+        name: _tensor(name, value)
         for name, value in given.items()
         if isinstance(value, torch.Tensor | np.ndarray)
     }
     for name, tensor in tensors.items():
         if not operation.parameter(name).tensor_range:
             raise InputError(f"{operation.name} takes no tensor for {name}; give a number")
-        if not tensor.numel() or tensor.is_complex():
+        if not tensor.numel() or tensor.is_complex() or tensor.dtype == torch.bool:
             raise InputError(f"the tensor for {name} must hold at least one real number")
         given[name] = "tensor" if tensor.numel() > 1 and any(tensor.stride()) else "expanded"
     resolved = operation.resolve(given, element)
@@ -70,6 +71,10 @@ def read_subject(law: object, params: Params | None, dtype: object) -> Subject:
     return Subject(operation.name, element, resolved, operation, tensors=tensors)
 
 
-def _spelling(frozen: Any) -> str:
-    given = [*map(str, frozen.args), *(f"{name}={value}" for name, value in frozen.kwds.items())]
-    return f"{frozen.dist.name}({', '.join(given)})"
+def _tensor(name: str, value: Any) -> torch.Tensor:
+    if isinstance(value, torch.Tensor):
+        return value.detach()
+    try:
+        return torch.from_numpy(value.astype(value.dtype.newbyteorder("=")))
+    except TypeError as error:
+        raise InputError(f"the array for {name} is of type {value.dtype}; give floats") from error

@@ -69,15 +69,20 @@ class Law:
         return math.log(1e4) / math.log(far / near) if far > near > 0 else math.inf
 
 
+def spelling(frozen: Any) -> str:
+    """As the user would write it: gamma(2, scale=3)."""
+    given = [*map(str, frozen.args), *(f"{name}={value}" for name, value in frozen.kwds.items())]
+    return f"{frozen.dist.name}({', '.join(given)})"
+
+
 def scipy_law(frozen: Any) -> Law:
     """Takes a frozen one-dimensional scipy.stats distribution."""
     with np.errstate(all="ignore"):
         ends = frozen.support()
     if np.ndim(ends[0]) or np.ndim(ends[1]) or math.isnan(ends[0]):
-        given = [*map(str, frozen.args), *(f"{k}={v}" for k, v in frozen.kwds.items())]
         raise InputError(
-            f"{frozen.dist.name}({', '.join(given)}) is not one valid law; give each argument as "
-            "a single finite number within the range that SciPy documents"
+            f"{spelling(frozen)} is not one valid law; give each argument as a single finite "
+            "number within the range that SciPy documents"
         )
     low, high = (np.asarray(end).item() for end in ends)
     discrete = isinstance(frozen.dist, stats.rv_discrete)

@@ -59,9 +59,34 @@ def test_a_narrower_dtype_may_travel_in_a_wider_one(normals):
         randviz.check(normals, "normal", dtype="bfloat16")
 
 
+@pytest.mark.parametrize(
+    ("samples", "dtype"),
+    [
+        (np.array([0, 1, np.nan]), "bool"),
+        (np.array([0, 1, np.nan]), "uint8"),
+        (np.array([0, 200], np.uint8), "int8"),
+        (np.array([0, -1], np.int8), "uint8"),
+    ],
+)
+def test_naming_a_dtype_never_changes_a_value(samples, dtype):
+    with pytest.raises(InputError, match="cannot hold"):
+        randviz.check(samples, "bernoulli", dtype=dtype)
+
+
+def test_a_nan_is_kept_in_a_narrower_float():
+    assert "are NaN" in randviz.check([0, 1, np.nan], "normal", dtype="float16").summary
+
+
+def test_a_big_endian_parameter(normals):
+    mean = (np.arange(400) % 2).astype(">f4")
+    assert randviz.check(normals + mean, "normal", {"mean": mean}).verdict == "pass"
+
+
 def test_unsigned_words():
     words = np.random.default_rng(0).integers(2**32, size=2**16, dtype=np.uint32)
     assert randviz.check(words, "randint", {"high": 2**32}).verdict == "pass"
+    transposed = torch.from_numpy(words).view(256, 256).T
+    assert randviz.check(transposed, "randint", {"high": 2**32}).verdict == "pass"
     assert "are odd" in randviz.check(words | 1, "randint", {"high": 2**32}).summary
 
 
@@ -115,14 +140,25 @@ def test_loading_runs_no_code(name, tmp_path):
     assert not payload.marker.exists()
 
 
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
 def test_bad_samples(normals, tmp_path):
     torch.save({"x": torch.ones(3)}, tmp_path / "dict.pt")
     (tmp_path / "empty.npy").touch()
+    with (tmp_path / "two.npy").open("wb") as file:
+        np.save(file, normals)
+        np.save(file, normals)
     for source, law, options, message in [
         (tmp_path / "dict.pt", "normal", {}, "holds a dict"),
         (tmp_path / "empty.npy", "normal", {}, "damaged"),
         (tmp_path / "absent.npy", "normal", {}, "no samples file"),
         ("samples.csv", "normal", {}, "numpy.save or torch.save"),
+        ("samples.npy.gz", "normal", {}, "numpy.save or torch.save"),
+        (tmp_path / "two.npy", "normal", {}, "after its first array"),
+        (np.ma.masked_greater(normals, 1), "normal", {}, "are masked"),
+        (np.zeros(4, "V2"), "normal", {"dtype": "bfloat16"}, "not numbers"),
+        (torch.nested.nested_tensor([torch.ones(2), torch.ones(3)]), "normal", {}, "dense tensor"),
+        (normals, "normal", {"params": {"mean": normals > 0}}, "real number"),
+        (normals, "normal", {"params": {"mean": np.array(["a"])}}, "give floats"),
         (np.zeros(0), "normal", {}, "no samples"),
         (["a"], "normal", {}, "not numbers"),
         ([[1], [1, 2]], "normal", {}, "as an array"),

@@ -1,5 +1,7 @@
 """Counts saved samples, whose tensor parameters are whatever the user drew them with."""
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -8,17 +10,17 @@ import numpy as np
 import torch
 from scipy import stats
 
-from randviz.catalogue.dtypes import DTYPES
+from randviz.catalogue.dtypes import DTYPES, DType
 from randviz.catalogue.parameters import TENSOR_FORMS
 from randviz.checking import schedule
 from randviz.checking.palette import Palette, broadcast, choose_palette
-from randviz.checking.saved import Saved, batches, flat_piece
+from randviz.checking.saved import Saved, flat_piece
 from randviz.checking.subject import Subject
 from randviz.errors import InputError
 from randviz.judge.fit.formats import Format
 from randviz.judge.fit.law import Law
 from randviz.judge.fit.model import Model, build_model
-from randviz.measure.counting.batch import flat_values, keys_of
+from randviz.measure.counting.batch import Batch, Span, flat_values, keys_of
 from randviz.measure.counting.counter import Counter
 from randviz.measure.counting.counts import Counts
 
@@ -47,7 +49,7 @@ def count_saved(
 
     def count(model: Model, read: Any) -> tuple[Model, Counts]:
         counter = Counter(model.layout, device, size * schedule.parts(subject.dtype))
-        pieces = batches(read, size, subject.dtype, device.type == "cuda")
+        pieces = _batches(read, size, subject.dtype, device.type == "cuda")
         return model, counter.count(pieces, prefilled=False)
 
     def by_setting(part: slice) -> tuple[torch.Tensor, torch.Tensor | None]:
@@ -78,6 +80,28 @@ def count_saved(
 
     # A rank's low bits come from the jitter, and say nothing of the sampler's.
     return count(replace(model, layout=replace(model.layout, low_bits=0)), by_rank)
+
+
+def _batches(
+    read: Callable[[slice], tuple[torch.Tensor, torch.Tensor | None]],
+    size: int,
+    dtype: DType,
+    on_gpu: bool,
+) -> Iterator[Batch]:
+    """All of it is searched for repeats; the windows are at its two ends."""
+    parts = schedule.parts(dtype)
+    window = schedule.window_length(on_gpu)
+    pieces = math.ceil(size / schedule.largest_call(dtype, on_gpu, tensor_params=True))
+    pieces = max(pieces, 2) if size * parts > 2 * window else 1
+    for index in range(pieces):
+        part = slice(size * index // pieces, size * (index + 1) // pieces)
+        elements, groups = read(part)
+        values = flat_values(elements)
+        length = len(values) if pieces == 1 else min(window, len(values))
+        ends = {pieces - 1: slice(len(values) - length, None), 0: slice(0, length)}
+        groups = None if groups is None else groups.repeat_interleave(parts)
+        span = Span(0, size * parts, offset=part.start * parts)
+        yield Batch(values, groups, span, searched=True, window=ends.get(index))
 
 
 def _settings_of(palette: Palette, tensors: dict[str, torch.Tensor], part: slice) -> torch.Tensor:
