@@ -93,7 +93,9 @@ def parse_record(content: bytes, name: str) -> Record:
         raise InputError(f"{name} is damaged, or is not a JSON run file: {error}") from error
     if not isinstance(data, dict) or data.get("format") != "randviz-run":
         raise InputError(f"{name} is not a randviz run file")
-    if (version := data.get("version")) != FORMAT_VERSION:
+    if not isinstance(version := data.get("version"), int | float) or version < FORMAT_VERSION:
+        raise InputError(f"{name} is damaged at version: {version!r} is no format's number")
+    if version != FORMAT_VERSION:
         raise InputError(
             f"{name} has format version {version!r}, and this randviz reads {FORMAT_VERSION}; "
             "upgrade randviz to open a newer file"

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from randviz.judge.fit.result import Fit
+from randviz.judge.stored import Stored
 from randviz.plan.case import Case
 from randviz.plan.plan import Plan
 from randviz.results.traces import Trace
@@ -15,18 +16,14 @@ Status: TypeAlias = Literal["ok", "error", "out of memory", "too large", "timeou
 Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
-
-
-class Gpu(Model):
+class Gpu(Stored):
     device: str
     name: str
     memory_bytes: int
     l2_bytes: PositiveInt
 
 
-class Machine(Model):
+class Machine(Stored):
     rank: int = 0
     node: str = ""  # the host's name, kept only where there are several ranks
     system: str
@@ -36,10 +33,11 @@ class Machine(Model):
     cache_bytes: dict[str, PositiveInt]  # the CPU's data caches: "L1", "L2", "L3"
     gpus: tuple[Gpu, ...] = ()  # those that the run used
     versions: dict[str, str]
-    builds: dict[str, dict[str, str]] = {}  # by label: the versions in another interpreter
+    # By label: the versions in another interpreter.
+    builds: dict[str, dict[str, str]] = Field(default_factory=dict)
 
 
-class Ceiling(Model):
+class Ceiling(Stored):
     """The best rates of a plain fill, sum and copy over a buffer that no cache holds."""
 
     rank: int = 0
@@ -50,7 +48,7 @@ class Ceiling(Model):
     copy_gb_per_s: Positive
 
 
-class Outcome(Model):
+class Outcome(Stored):
     case: Case
     rank: int = 0
     status: Status = "ok"
@@ -86,7 +84,7 @@ class Stream(Outcome):
     digest: str | None = None
 
 
-class Record(Model):
+class Record(Stored):
     format: Literal["randviz-run"] = "randviz-run"
     version: int = FORMAT_VERSION
     created: str
@@ -98,3 +96,10 @@ class Record(Model):
     checks: tuple[Check, ...] = ()
     streams: tuple[Stream, ...] = ()
     trace: Trace | None = None
+
+    @field_validator("plan")
+    @classmethod
+    def _has_its_baseline(cls, plan: Plan) -> Plan:
+        if plan.baseline not in plan.implementations:
+            raise ValueError(f"its baseline {plan.baseline!r} is not among its implementations")
+        return plan

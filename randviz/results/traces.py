@@ -7,14 +7,12 @@ from statistics import median
 from typing import Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import PositiveInt
+
+from randviz.judge.stored import Stored
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Launch(_Model):
+class Launch(Stored):
     kernel: str
     start_s: float  # from the start of the case's measure range
     duration_s: float
@@ -23,7 +21,7 @@ class Launch(_Model):
     registers: int  # for each thread
 
 
-class Span(_Model):
+class Span(Stored):
     """An NVTX range on the host, from the start of the case's measure range."""
 
     name: str
@@ -31,7 +29,7 @@ class Span(_Model):
     duration_s: float
 
 
-class Counters(_Model):
+class Counters(Stored):
     """Nsight Compute's counters for one kernel of one call."""
 
     kernel: str
@@ -46,7 +44,7 @@ class Counters(_Model):
     bound: Literal["memory", "instructions", "latency"]
 
 
-class TracedCase(_Model):
+class TracedCase(Stored):
     title: str  # `Case.title`, which is also the name of its NVTX range
     calls: PositiveInt
     bytes_moved: int | None = None  # the catalogue's count for one call
@@ -55,7 +53,7 @@ class TracedCase(_Model):
     counters: tuple[Counters, ...] = ()
 
 
-class Trace(_Model):
+class Trace(Stored):
     tool: Literal["nsys", "ncu"]
     file: str  # the capture's name, without its folder
     cases: tuple[TracedCase, ...]

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from randviz.catalogue.parameters import Value, show
+from randviz.judge.stored import Stored
 
 Verdict: TypeAlias = Literal["pass", "coarse", "fail"]
 VERDICTS: tuple[Verdict, ...] = ("pass", "coarse", "fail")  # best first
@@ -13,17 +14,13 @@ _Size: TypeAlias = Annotated[float, Field(ge=0)]
 _Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Record(BaseModel):
-    # As strings, inf and NaN survive strict JSON parsers.
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
-
-    def _same_length(self, *names: str) -> None:
-        lengths = [len(getattr(self, name)) for name in names]
-        if len(set(lengths)) > 1:
-            raise ValueError(f"{', '.join(names)} must be equally long, not {lengths}")
+def _same_length(model: Stored, *names: str) -> None:
+    lengths = [len(getattr(model, name)) for name in names]
+    if len(set(lengths)) > 1:
+        raise ValueError(f"{', '.join(names)} must be equally long, not {lengths}")
 
 
-class Tail(_Record):
+class Tail(Stored):
     """The share of values beyond each x, outwards from the median."""
 
     x: tuple[float, ...]
@@ -32,11 +29,11 @@ class Tail(_Record):
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:
-        self._same_length("x", "observed", "expected")
+        _same_length(self, "x", "observed", "expected")
         return self
 
 
-class Picture(_Record):
+class Picture(Stored):
     """What a sampler's figure is drawn from."""
 
     caption: str = ""  # which elements it shows, where it is not all of them
@@ -56,8 +53,8 @@ class Picture(_Record):
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:
-        self._same_length("observed", "expected", "residuals")
-        self._same_length("law_quantiles", "sample_quantiles")
+        _same_length(self, "observed", "expected", "residuals")
+        _same_length(self, "law_quantiles", "sample_quantiles")
         if len(self.edges) != (bars := len(self.observed)) + 1:
             raise ValueError(f"{bars} bars need {bars + 1} edges, not {len(self.edges)}")
         if self.log_x and min(self.edges) <= 0:
@@ -65,7 +62,7 @@ class Picture(_Record):
         return self
 
 
-class ReductionError(_Record):
+class ReductionError(Stored):
     """A reduction's worst error on one kind of input, in units in the dtype's last place."""
 
     input: str
@@ -82,7 +79,7 @@ class ReductionError(_Record):
         return VERDICTS[(self.ulps > self.pass_ulps) + (self.ulps > self.fail_ulps)]
 
 
-class Fit(_Record):
+class Fit(Stored):
     """Whether one implementation's output is right, and what was found if it is not."""
 
     op: str

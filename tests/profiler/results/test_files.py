@@ -8,6 +8,7 @@ import randviz
 from randviz.errors import InputError
 from randviz.results import files
 from tests.profiler.records import made_run
+from tests.profiler.views.synthetic import NCU, edited
 
 
 @pytest.fixture
@@ -17,6 +18,13 @@ def saved(tmp_path):
 
 def test_a_run_comes_back_whole(saved):
     assert randviz.load(saved).record == made_run({"a": 1e-3, "b": None}).record
+
+
+def test_a_counter_that_is_not_finite_comes_back(tmp_path):
+    text = NCU.model_dump_json().replace('"sm_percent":61.0', '"sm_percent":"Infinity"')
+    run = edited(made_run({"a": 1e-3}), trace=NCU.model_validate_json(text))
+    loaded = randviz.load(run.save(tmp_path / "run.json"))
+    assert list(loaded.trace.counters.sm_percent) == [float("inf")]
 
 
 def test_a_file_that_an_editor_saved_again_still_opens(saved):
@@ -54,6 +62,8 @@ def test_a_failed_write_leaves_the_earlier_file(saved, monkeypatch):
         (lambda text: "[" * 10**5, "damaged"),
         (lambda text: '{"cells": []}', "not a randviz run file"),
         (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged at version"),
+        (lambda text: text.replace('"baseline":"', '"baseline":"x'), "damaged at plan.*baseline"),
         (lambda text: text.replace('_samples_s":[', '_samples_s":[-1,', 1), "points.0.latency"),
         (lambda text: text.replace('"threads":1', '"threads":0'), "impossible"),
         (lambda text: text.replace('"crashed"', '"ok"'), "points.1"),
