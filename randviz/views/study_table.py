@@ -1,8 +1,11 @@
 """A study's results in the shape of the table in the change that it repeats."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from randviz.catalogue.studies import STUDIES
+from randviz.catalogue.studies import Table as TableShape
+from randviz.plan.case import Case
 from randviz.views import units
 from randviz.views.blocks import Cell, Column, Table
 from randviz.views.sheet import Reading, Sheet
@@ -15,12 +18,30 @@ _CAPTIONS = {
 }
 
 
-def study_table(sheet: Sheet) -> Table | None:
+def study_tables(sheet: Sheet) -> list[Table]:
+    """Variants that lack some of the columns get a table of their own, and run across it."""
     study = STUDIES.get(sheet.plan.study or "")
     readings = [reading for group in sheet.groups for reading in group.readings]
     if study is None or not readings or sheet.comparison:
-        return None
-    shape = study.table
+        return []
+    shape, caption = study.table, _CAPTIONS[study.table.value]
+    planned = defaultdict(set)
+    for case in (*sheet.plan.cases, *(reading.case for reading in readings)):
+        planned[case.variant].add(_column(case, shape))
+    alike = defaultdict(list)
+    for reading in readings:
+        alike[frozenset(planned[reading.case.variant])].append(reading)
+    if len(alike) == 1 or "variant" not in shape.rows:
+        return [_table(caption, shape, readings)]
+    rows = tuple(axis for axis in shape.rows if axis != "variant")
+    across = replace(shape, rows=rows, columns=(*shape.columns, "variant"))
+    return [
+        _table(caption + ", other variants" * bool(index), across, some)
+        for index, some in enumerate(alike.values())
+    ]
+
+
+def _table(title: str, shape: TableShape, readings: list[Reading]) -> Table:
     # An axis that the user widened, such as threads, needs rows of its own.
     extra = [
         axis
@@ -31,14 +52,12 @@ def study_table(sheet: Sheet) -> Table | None:
     axes = [*extra, *shape.rows]
     grid: dict[tuple[str, ...], dict[tuple[str, str], Reading]] = defaultdict(dict)
     for reading in readings:
-        words = (getattr(reading.case, axis) for axis in shape.columns if axis != "impl")
-        column = " ".join(filter(None, words)), reading.case.impl
-        grid[tuple(_label(reading, axis) for axis in axes)][column] = reading
+        grid[tuple(_label(reading, axis) for axis in axes)][_column(reading.case, shape)] = reading
     found = dict.fromkeys(column for row in grid.values() for column in row)
     headings = list(dict.fromkeys(over for over, _ in found))
     columns = sorted(found, key=lambda column: headings.index(column[0]))
     return Table(
-        _CAPTIONS[shape.value],
+        title,
         [Column(axis.capitalize(), numeric=axis in ("threads", "size")) for axis in axes]
         + [Column(impl, over=over) for over, impl in columns],
         [
@@ -47,6 +66,12 @@ def study_table(sheet: Sheet) -> Table | None:
         ],
         keys=len(axes),
     )
+
+
+def _column(case: Case, shape: TableShape) -> tuple[str, str]:
+    """Its heading and its name."""
+    words = (getattr(case, axis) for axis in shape.columns if axis != "impl")
+    return " ".join(filter(None, words)), case.impl
 
 
 def _label(reading: Reading, axis: str) -> str:

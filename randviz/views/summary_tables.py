@@ -10,7 +10,7 @@ from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
 from randviz.views.caveats import cause_of
 from randviz.views.conclusion import mean_speedup
 from randviz.views.sheet import Group, Sheet
-from randviz.views.study_table import study_table
+from randviz.views.study_table import study_tables
 
 FEW_GROUPS = 3  # up to this many need no overview
 FEW_CHECKS = 4  # past this, a pass is not explained
@@ -19,8 +19,7 @@ MANY_CHECKS = 24  # past this, only those that do not pass are listed
 
 def leading_tables(sheet: Sheet) -> list[Table]:
     """What follows the conclusion, before any one group."""
-    study = study_table(sheet)
-    return [*([study] if study else _overviews(sheet)), *_ranks(sheet)]
+    return [*(study_tables(sheet) or _overviews(sheet)), *_ranks(sheet)]
 
 
 def group_speedups(group: Group) -> dict[str, Cell]:

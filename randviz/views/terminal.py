@@ -87,12 +87,11 @@ def _print_table(table: Table, console: Console) -> None:
         grid = rich.table.Table(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
         )
-        for before, index in zip([None, *part], part, strict=False):
+        for index in part:
             column = table.columns[index]
             heading = _text(column.name)
             if column.over:
-                shared = before is not None and table.columns[before].over == column.over
-                heading = Text("\n").join([_text("" if shared else column.over), heading])
+                heading = Text("\n").join([_text(_over(table, index)), heading])
             justify = "right" if column.numeric else "left"
             narrow = _width(table, index) < NARROWEST_TEXT
             grid.add_column(
@@ -112,10 +111,16 @@ def _cell(cell: Cell) -> Text:
     return _text(cell.text, _STYLES[cell.tone])
 
 
+def _over(table: Table, index: int) -> str:
+    """A shared heading stands over the first of its columns."""
+    over = table.columns[index].over
+    return "" if index and table.columns[index - 1].over == over else over
+
+
 def _width(table: Table, index: int) -> int:
     """The least that a column needs: headings wrap at spaces, and long text anywhere."""
-    column = table.columns[index]
-    words = [*column.name.split(), *column.over.split(), *(row[index].text for row in table.rows)]
+    heading = f"{_over(table, index)} {table.columns[index].name}"
+    words = [*heading.split(), *(row[index].text for row in table.rows)]
     return min(max(map(cell_len, words), default=0), NARROWEST_TEXT)
 
 

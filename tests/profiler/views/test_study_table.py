@@ -1,11 +1,18 @@
 from randviz.views.sheet import Sheet
-from randviz.views.study_table import study_table
-from tests.profiler.views.synthetic import made_up
+from randviz.views.study_table import study_tables
+from tests.profiler.views.synthetic import edited, made_up
+
+
+def tables(run):
+    return [
+        ([f"{column.over} {column.name}".strip() for column in table.columns], table.rows)
+        for table in study_tables(Sheet(run))
+    ]
 
 
 def shaped(study, **selection):
-    table = study_table(Sheet(made_up({"randviz": 2}, study=study, **selection)))
-    return [f"{column.over} {column.name}".strip() for column in table.columns], table.rows
+    [only] = tables(made_up({"randviz": 2}, study=study, **selection))
+    return only
 
 
 def test_variance_has_a_column_for_each_way_and_a_row_for_each_size():
@@ -21,11 +28,19 @@ def test_the_fastest_is_marked():
     assert [[cell.tone for cell in row[3:]] for row in rows] == [["", "", "best"]] * 6
 
 
-def test_normal_gives_bandwidth_and_leaves_gaps_empty():
-    columns, rows = shaped("normal", sizes="2**25", threads=1)
-    assert columns[2:4] == ["float32 torch", "float32 randviz"]
-    assert [cell.text for cell in rows[0]] == ["scalar", "2^25", "1.00", "2.00", "1.00", "2.00"]
-    assert rows[1][-1].text == "–"
+def test_normal_gives_bandwidth_in_two_tables_with_no_gaps():
+    run = made_up({"randviz": 2}, study="normal", sizes="2**25", threads=1)
+    (columns, [scalars]), (others, [tensors]) = tables(run)
+    assert columns[:3] == ["Size", "float32 torch", "float32 randviz"]
+    assert [cell.text for cell in scalars] == ["2^25", *["1.00", "2.00"] * 2]
+    assert "float32 mean=tensor, std=tensor randviz" in others
+    assert [cell.text for cell in tensors] == ["2^25", *["1.00", "2.00"] * 3]
+
+
+def test_an_unfinished_study_keeps_its_shape():
+    run = made_up({"randviz": 2}, study="bernoulli", threads=1)
+    [(_, rows)] = tables(edited(run, points=run.record.points[:-1]))
+    assert rows[-1][-1].text == "–"
 
 
 def test_an_axis_that_the_user_adds_gets_rows():
