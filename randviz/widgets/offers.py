@@ -13,9 +13,9 @@ from randviz.plan.sizes import read_sizes
 from randviz.plan.source import Source
 
 
-def thread_counts(*also: int) -> list[int]:
+def thread_counts() -> list[int]:
     cores = core_count()
-    return sorted({2**power for power in range(cores.bit_length())} | {cores, *also})
+    return sorted({2**power for power in range(cores.bit_length())} | {cores})
 
 
 def device_reasons() -> dict[str, str]:

@@ -1,12 +1,11 @@
 """What the dashboard shows, as files."""
 
 from collections.abc import Mapping
-from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 from randviz.results.comparison import Comparison
-from randviz.results.files import write_text
+from randviz.results.files import stem, write_text
 from randviz.results.run import Run
 from randviz.views.exports import to_csv, to_markdown
 from randviz.views.report import report_html
@@ -25,8 +24,8 @@ def text_of(kind: str, result: Result, overlays: Mapping[str, Run]) -> str:
 
 def new_name() -> str:
     """A name that no file in the working folder has, whatever its suffix."""
-    stem = f"randviz-{datetime.now():%Y%m%d-%H%M%S}"
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    dated = stem(None)
+    names = (f"{dated}-{number}" if number > 1 else dated for number in count(1))
     return next(name for name in names if not any(Path().glob(f"{name}.*")))
 
 

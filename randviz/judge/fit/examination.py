@@ -69,7 +69,9 @@ class Examination:
             best = min(tried, key=lambda outcome: shape.misfits(outcome.band, self.histogram))
         found = self._strongest(self._resolution(best.band, level)) + best.rejected
         # Values that are missing from the support, having strayed outside it, are no second fault.
-        strays = self.counts.totals[self.model.layout.spans[self.index]].sum() - self.histogram.sum()
+        strays = (
+            self.counts.totals[self.model.layout.spans[self.index]].sum() - self.histogram.sum()
+        )
         weakest = min(_SIDE_EFFECT * Outcome(found, best.band).log_p, -4.0 * strays)
         return Outcome([evidence for evidence in found if evidence.log_p < weakest][:2], best.band)
 
@@ -97,7 +99,8 @@ class Examination:
 
     def _resolution(self, band: Band, level: Level) -> Iterator[Evidence]:
         if (grain := self.counts.grain) and len(band.mass) > 1:
-            seen, ones, compared, repeats = map(self._allowed, vars(grain).values())
+            seen, ones = self._allowed(grain.seen), self._allowed(grain.ones)
+            compared, repeats = self._allowed(grain.compared), self._allowed(grain.repeats)
             if bits := self._strongest(resolution.low_bits(band, level, seen, ones)):
                 yield from bits
             elif not self.counts.repeat:  # a repeated stretch repeats its values too

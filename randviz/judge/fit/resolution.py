@@ -18,14 +18,14 @@ _MOST_BIAS = 0.45
 
 
 @dataclass(frozen=True)
-class _Grain:
+class _Spacing:
     """For each bin, in units of the gap between its values."""
 
     span: Floats  # its width, less where the density is uneven
     grid: Floats  # the widest spacing that the level allows
 
 
-def _grain(band: Band, level: Level) -> _Grain:
+def _spacing(band: Band, level: Level) -> _Spacing:
     cells, law = band.cells, band.cells.law
     with np.errstate(all="ignore"):
         width = np.diff(band.x)
@@ -44,7 +44,7 @@ def _grain(band: Band, level: Level) -> _Grain:
         span = np.nan_to_num(width / gaps.max(0) / uneven, posinf=0)
         grid = np.nan_to_num(grid / gaps.min(0), nan=np.inf, posinf=np.inf)
     rounded = law.whole & (gaps.max(0) > 1)  # their low bits, as integers, are 0 by right
-    return _Grain(np.where(cells.single | rounded, 0, span), grid)
+    return _Spacing(np.where(cells.single | rounded, 0, span), grid)
 
 
 def _regions(band: Band) -> tuple[Ints, Ints]:
@@ -71,11 +71,11 @@ def _noun(band: Band, start: int, stop: int) -> str:
 def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evidence]:
     """Each bit is set half of the time, give or take what the allowed grid and the bin's ends
     explain. Hoeffding (1956): unequal chances scatter less than a binomial with their mean."""
-    grain = _grain(band, level)
+    spacing = _spacing(band, level)
     weights = 2.0 ** np.arange(ones.shape[1])
     with np.errstate(divide="ignore", over="ignore"):
-        ragged = weights / grain.span[:, None]
-        bias = ragged + grain.grid[:, None] / (2 * weights)
+        ragged = weights / spacing.span[:, None]
+        bias = ragged + spacing.grid[:, None] / (2 * weights)
     if level != COARSE and band.cells.format.bits == 32 and _spread_out(band):
         # float32 arithmetic may skew the lowest bits, but it does not pin them in every binade.
         pooled = np.minimum(bias, ragged + 7 / 16)
@@ -126,13 +126,13 @@ def _stuck(
 def recurrences(band: Band, level: Level, seen: Ints, repeats: Ints) -> Iterator[Evidence]:
     """A birthday test, for grids that are no power of two. A bin's i-th value matches an earlier
     one with at most i times the likeliest value's chance, so Chernoff's Poisson bound applies."""
-    grain = _grain(band, level)
-    used = grain.span / 4 > 1 + grain.grid
-    pairs = np.where(used, seen * (seen - 1.0) / 2 / np.maximum(grain.span, 1), 0)
+    spacing = _spacing(band, level)
+    used = spacing.span / 4 > 1 + spacing.grid
+    pairs = np.where(used, seen * (seen - 1.0) / 2 / np.maximum(spacing.span, 1), 0)
     start, stop = _regions(band)
     hits, exact, most = (
         _sums(term, start, stop)
-        for term in (repeats * used, pairs, pairs * (1 + np.where(used, grain.grid, 0)))
+        for term in (repeats * used, pairs, pairs * (1 + np.where(used, spacing.grid, 0)))
     )
     exponents = np.where(hits > most, special.kl_div(hits, np.maximum(most, 1e-30)), 0)
     i = int(exponents.argmax())
