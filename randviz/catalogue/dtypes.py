@@ -56,9 +56,14 @@ WIDE_FLOATS = (_FLOAT32.name, _FLOAT64.name)  # the only ones that most other li
 COMPLEX = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "complex")
 INTEGERS = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "int")
 
+# As torch and NumPy read them. The words "float" and "int" are torch.float and torch.int.
+_PYTHON_TYPES: dict[type, str] = {float: "float64", int: "int64", complex: "complex128"}
+
 
 def find_dtype(spelling: object) -> DType:
     """Accepts a name, a common alias such as "bf16", or a torch or NumPy dtype."""
+    if isinstance(spelling, type):
+        spelling = _PYTHON_TYPES.get(spelling, spelling)
     text = str(getattr(spelling, "__name__", spelling)).strip().lower().rpartition(".")[2]
     for dtype in DTYPES.values():
         if text == dtype.name or text in dtype.aliases:

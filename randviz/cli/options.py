@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from randviz.errors import InputError
+from randviz.plan.sizes import join_thousands
 
 Output = Annotated[
     str | None, Option("--output", "-o", metavar="NAME", help="The name of the files to write.")
@@ -26,15 +27,12 @@ def read_params(texts: list[str] | None) -> dict[str, list[str]]:
     params: dict[str, list[str]] = {}
     for text in texts or ():
         name = ""
-        for item in re.findall(r"(?:\([^)]*\)|\[[^]]*\]|[^,])+", text) or [""]:
+        for item in re.findall(r"(?:\([^)]*\)|\[[^]]*\]|[^,])+", join_thousands(text)) or [""]:
             named, equals, value = item.rpartition("=")
             name = named.strip() if equals else name
             if not name or not value.strip():
                 raise InputError(f"bad --param {text!r}; write NAME=VALUE, as in std=2")
-            if not equals and re.fullmatch(r"0\d\d", value):
-                params[name][-1] += value  # 200,000,000 is one number
-            else:
-                params.setdefault(name, []).append(value.strip())
+            params.setdefault(name, []).append(value.strip())
     return params
 
 

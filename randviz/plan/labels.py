@@ -1,5 +1,7 @@
 """The implementations that the user named, each under a label of its own."""
 
+import contextlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -43,6 +45,10 @@ def describe(source: Source) -> str:
 def _labelled(item: object) -> list[tuple[str, object]]:
     if not isinstance(item, str):
         return [("", item)]
+    # A path may hold commas and = signs, so the text is first tried as one implementation.
+    for label, spec in [("", item), *re.findall(r"^([^,=]+)=(.+)", item)]:
+        with contextlib.suppress(InputError, OSError):
+            return [(label, read_source(spec))]
     parts = (part.rpartition("=") for part in item.split(",") if part.strip())
     return [(label, spec) for label, _, spec in parts]
 

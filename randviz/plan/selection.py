@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from randviz.catalogue.dtypes import find_dtype
 from randviz.catalogue.parameters import show
 from randviz.plan.lists import axis, each, listed
 from randviz.plan.privacy import without_home
@@ -65,7 +66,7 @@ def command(selection: Selection, sources: Mapping[str, Source]) -> str:
 def _typed(item: object) -> str:
     if isinstance(item, tuple | list):
         return "x".join(map(str, item))
-    return str(getattr(item, "__name__", item)).removeprefix("torch.")
+    return find_dtype(item).name if isinstance(item, type) else str(item).removeprefix("torch.")
 
 
 def _typed_source(label: str, source: Source) -> str:

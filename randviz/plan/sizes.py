@@ -17,7 +17,8 @@ MAX_DIMS = 8
 
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 _SUFFIXES |= {"ki": 2**10, "mi": 2**20, "gi": 2**30}
-_NUMBER = re.compile(r"(\d{1,20}(?:\.\d{0,20})?(?:e\+?\d{1,2})?)([kmg]i?|b|)")
+# No leading zero: 048 is a piece of a number that was split, as in 1 048 576.
+_NUMBER = re.compile(r"(?!0\d)(\d{1,20}(?:\.\d{0,20})?(?:e\+?\d{1,2})?)([kmg]i?|b|)")
 _POWER = re.compile(r"(\d{1,7})(\^|<<)(\d{1,3})")
 _GROUPED = re.compile(r"(?<![\w^*.,])\d{1,3}(?:,\d{3})+(?![\w^*])")
 _EXAMPLES = "4096, 2**20, 1e6, 1M, 200x300 or a range such as 2**10..2**24"
@@ -65,17 +66,21 @@ def show_shape(shape: Shape) -> str:
     )
 
 
+def join_thousands(text: str) -> str:
+    """1,000,000 and 65,536 are single numbers; 128,256,512 is a list."""
+
+    def joined(found: re.Match[str]) -> str:
+        digits = found[0].replace(",", "")
+        return digits if ",0" in found[0] or int(digits).bit_count() == 1 else found[0]
+
+    return _GROUPED.sub(joined, text)
+
+
 def _tidy(text: str) -> str:
     text = text.strip().lower().replace("**", "^").replace("×", "x").replace("_", "")
-    text = re.sub(r"\.{3}|…|\bto\b", "..", _GROUPED.sub(_ungroup, text))
+    text = re.sub(r"\.{3}|…|\bto\b", "..", join_thousands(text))
     text = re.sub(r"(?<=\d) +(?=[kmg]i?\b)", "", text)
     return re.sub(r"\s*(\.\.|<<|[-+*^x:])\s*", r"\1", text)
-
-
-def _ungroup(found: re.Match[str]) -> str:
-    """1,000,000 and 65,536 are single numbers; 128,256,512 is a list."""
-    digits = found[0].replace(",", "")
-    return digits if ",0" in found[0] or int(digits).bit_count() == 1 else found[0]
 
 
 def _factor(text: str) -> Fraction | int:

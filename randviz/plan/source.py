@@ -1,12 +1,12 @@
 """Where an implementation comes from: the catalogue, a file, or a function in the caller."""
 
 import re
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from randviz.catalogue.implementations import IMPLEMENTATIONS, find_implementation
 from randviz.errors import InputError
+from randviz.plan.paths import find_program, typed_path
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Source:
 def read_source(text: str) -> Source:
     """Reads NAME, file.py:function, PYTHON (its torch) or file.py:function@PYTHON."""
     text = text.strip()
-    if found := re.fullmatch(r"(.+\.py)::?([\w.]+)(?:@(.+))?", text):
-        path = Path(found[1]).expanduser().absolute()
+    if found := re.fullmatch(r"(.+\.py)::?([\w.]+)(?:@(.+))?", text, re.IGNORECASE):
+        path = typed_path(found[1])
         if not path.is_file():
             raise InputError(f"implementation {text!r}: there is no file {found[1]}")
         interpreter = _find_interpreter(found[3]) if found[3] else ""
         return Source(found[2], path=str(path), function=found[2], interpreter=interpreter)
-    if text.endswith(".py"):
-        raise InputError(f"implementation {text!r} names no function; write {text}:function")
+    if found := re.fullmatch(r"(.+\.py)(?:[:@].*)?", text, re.IGNORECASE):
+        raise InputError(f"implementation {text!r} names no function; write {found[1]}:function")
     place = text.removeprefix("torch@")
     if text not in IMPLEMENTATIONS and (place != text or re.search(r"/|^python[\d.]*$", text)):
         interpreter = _find_interpreter(place)
@@ -51,8 +51,6 @@ def read_source(text: str) -> Source:
 
 
 def _find_interpreter(text: str) -> str:
-    path = Path(text).expanduser()
-    found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
-    if not found:
-        raise InputError(f"{text!r} is neither a Python interpreter nor an environment's folder")
-    return str(Path(found).absolute())  # not resolved: a venv's python is a link out of the venv
+    if found := find_program(f"{text}/bin/python") or find_program(text):
+        return found
+    raise InputError(f"{text!r} is neither a Python interpreter nor an environment's folder")

@@ -112,6 +112,11 @@ def test_params_as_people_type_them():
     }
 
 
+@pytest.mark.parametrize("number", ["1,500,000", "65,536", "16,777,216", "-1,000.5"])
+def test_a_parameter_groups_its_thousands_as_a_size_does(number):
+    assert read_params([f"high={number}"]) == {"high": [number.replace(",", "")]}
+
+
 def test_an_allowance_is_a_percentage():
     assert read_allowance("5%") == read_allowance("5") == 0.05
     with pytest.raises(InputError, match="5%"):

@@ -86,6 +86,12 @@ def test_a_missing_peer_says_how_to_get_it(monkeypatch):
         plan(impls=["torch", "mkl"])
 
 
+def test_pythons_float_is_double_precision_as_in_torch():
+    made = plan(dtypes=float, sizes=8, impls="torch")
+    assert made.cases[0].dtype == "float64"
+    assert "--dtype float64" in made.command
+
+
 def test_labels_are_unique():
     made = plan(impls=["torch", "torch,old=numpy", lambda out: out, lambda out: out])
     assert list(made.implementations) == ["torch", "torch (2)", "old", "lambda", "lambda (2)"]

@@ -51,6 +51,7 @@ def test_shapes(typed):
         ("-5", "positive"),
         ("1.5", "whole"),
         ("big", "'big'"),
+        ("1 048 576", "'048'"),
         ("3x", "bad size"),
         ("9**999", "limit"),
         ("2^30x2^30", "limit"),
