@@ -1,6 +1,7 @@
 """Holds the functions, tensors and timers of one process. It needs only torch."""
 
 import platform
+import sys
 from functools import cache, partial
 from importlib import metadata
 from typing import Any
@@ -47,6 +48,7 @@ class Bench:
         self.enter(case)
         if key not in self._loaded:
             self._loaded[key] = load_function(source, operation)
+        _lift_recompile_limit()
         function = self._loaded[key]
         return function, keywords(function, operation, case.params, DTYPES[case.dtype])
 
@@ -105,6 +107,12 @@ class Bench:
                 f"it needs {needed / 1e9:,.1f} GB, and {case.device} has "
                 f"{(free_bytes + held) / 1e9:,.1f} GB free"
             )
+
+
+def _lift_recompile_limit() -> None:
+    """Past 8 shapes or dtypes torch.compile runs the eager function, and that would be timed."""
+    if dynamo := sys.modules.get("torch._dynamo"):  # importing it takes seconds
+        dynamo.config.cache_size_limit = dynamo.config.accumulated_cache_size_limit = sys.maxsize
 
 
 @cache

@@ -1,12 +1,14 @@
 """Turns a Source into a function, and decides which parameters that function is passed."""
 
-import importlib
+import importlib.util
 import inspect
 import linecache
 import pickle
 import sys
+import zlib
 from collections.abc import Callable
 from functools import partial
+from importlib.machinery import ModuleSpec
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +23,8 @@ from randviz.measure.siblings import beside
 from randviz.plan.source import Source
 
 Function: TypeAlias = Callable[..., Any]
+
+_MARK = "__run_by_randviz__"
 
 
 def load_function(source: Source, operation: Operation) -> Function:
@@ -41,17 +45,34 @@ def load_function(source: Source, operation: Operation) -> Function:
 
 
 def _run_file(path: Path) -> ModuleType:
-    name = f"randviz_user_{path.stem}_{abs(hash(path)):x}"
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    module = importlib.util.module_from_spec(ModuleSpec(_module_name(path), None, origin=str(path)))
+    vars(module).update({"__file__": str(path), _MARK: True})
     linecache.checkcache(str(path))
     try:
         with beside(path.parent):
+            sys.modules[module.__name__] = module
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
+        sys.modules.pop(module.__name__, None)
         reason = " ".join(str(error).split())
         raise InputError(f"{path.name} failed to load: {type(error).__name__}: {reason}") from error
     return module
+
+
+def _module_name(path: Path) -> str:
+    """The name that `import` would give the file, unless another module has it.
+
+    Numba writes this name into its cache, and any later process that reads the cache imports it.
+    """
+    name = path.stem
+    if name in sys.modules:
+        if hasattr(sys.modules[name], _MARK):
+            return name
+    elif name.isidentifier():
+        spec = importlib.util.find_spec(name)
+        if not spec or Path(spec.origin or "").resolve() == path.resolve():
+            return name
+    return f"randviz_user_{zlib.crc32(bytes(path.resolve())):x}"
 
 
 def _function_in(module: ModuleType, source: Source) -> Function:
@@ -62,6 +83,10 @@ def _function_in(module: ModuleType, source: Source) -> Function:
     except AttributeError:
         pass
     names = [name for name, value in vars(module).items() if callable(value)]
+    if not names:
+        raise InputError(
+            f"{Path(source.path).name} defines no functions; it needs {source.function}"
+        )
     raise unknown(f"function in {Path(source.path).name}:", source.function, names)
 
 
@@ -73,7 +98,7 @@ def keywords(
     bound = function.keywords if isinstance(function, partial) else {}
     params = {name: v for name, v in params.items() if name in changed or name not in bound}
     try:
-        accepted = inspect.signature(function).parameters
+        accepted = inspect.signature(getattr(function, "forward", function)).parameters
     except ValueError:  # written in C, as torch's methods are
         return changed
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):

@@ -6,13 +6,17 @@ They open and close outside the timed loop, so they add nothing to what is repor
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from inspect import signature
 
 DOMAIN = "randviz"
 SWEEP, WARM_UP, MEASURE, CHECK, CALL = "sweep", "warm-up", "measure", "check", "call"
 
-_PRESENT = find_spec("nvtx") is not None  # another interpreter needs only torch
+# Another interpreter needs only torch: it may have no nvtx, or one that takes no payload.
+_PRESENT = find_spec("nvtx") is not None
 if _PRESENT:
     import nvtx
+
+    _PRESENT = "payload" in signature(nvtx.push_range).parameters
 
 
 def push(name: str, payload: int | None = None) -> None:

@@ -24,13 +24,9 @@ def stream_digest(case: Case, function: Function, params: dict[str, Any]) -> str
         for digest in digests:
             (call,) = operands.calls(sized, function, params, 1)
             torch.manual_seed(0)
-            values = filled(call.args[-1], call()).cpu().contiguous()
+            out, returned = call.args[-1], call()
+            is_new = getattr(returned, "shape", None) == out.shape
+            values = torch.as_tensor(returned if is_new else out).cpu().contiguous()
             digest.update(ctypes.string_at(values.data_ptr(), values.nbytes))
     first, second = (digest.hexdigest()[:16] for digest in digests)
     return first if first == second else None
-
-
-def filled(out: torch.Tensor, returned: object) -> torch.Tensor:
-    """A sampler either fills `out` or returns a new tensor like it."""
-    like = isinstance(returned, torch.Tensor) and returned.shape == out.shape
-    return returned if like else out  # type: ignore[return-value]

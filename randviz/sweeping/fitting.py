@@ -10,12 +10,12 @@ from typing import Any
 import torch
 
 from randviz.checking.api import check
+from randviz.checking.calling import output
 from randviz.judge.fit.result import Fit
 from randviz.measure import ranges
 from randviz.measure.bench import Bench
 from randviz.measure.layouts import lay_out, span
 from randviz.measure.loading import Function
-from randviz.measure.stream import filled
 from randviz.plan.case import Case
 from randviz.sweeping.spots import choose_spots, spot_findings
 from randviz.sweeping.worker import Worker
@@ -93,6 +93,6 @@ def _in_layout(function: Function, case: Case) -> Function:
         flat = tensor.new_empty(span(shape, case.layout))
         view = lay_out(flat, 0, shape, case.layout).copy_(tensor)
         returned = function(view, **params)
-        return tensor.copy_(filled(view, returned)) if sampler else returned
+        return tensor.copy_(output(view, returned).reshape(shape)) if sampler else returned
 
     return laid_out

@@ -11,12 +11,12 @@ import torch
 
 from randviz.catalogue.dtypes import DTYPES
 from randviz.checking.api import check
+from randviz.checking.calling import output
 from randviz.checking.schedule import largest_call
 from randviz.implementations import torch_calls
 from randviz.judge.fit.verdict import FALSE_ALARM_RATE
 from randviz.measure.loading import Function
 from randviz.measure.operands import Operands
-from randviz.measure.stream import filled
 from randviz.plan.case import Case
 from randviz.plan.sizes import show_shape
 
@@ -51,7 +51,7 @@ def spot_findings(case: Case, function: Function) -> Iterator[str]:
 
 
 def _sampler_faults(case: Case, out: torch.Tensor, params: Any, function: Function) -> list[str]:
-    values = filled(out, function(out, **params))
+    values = output(out, function(out, **params))
     places = torch.arange(min(case.size, WINDOWS * WINDOW), device=values.device)
     places += places // WINDOW * (case.size - len(places)) // (WINDOWS - 1)
     params = {k: v.take(places) if isinstance(v, torch.Tensor) else v for k, v in params.items()}

@@ -7,8 +7,8 @@ from scipy import stats
 from randviz.catalogue.dtypes import DTYPES
 from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.catalogue.operations import OPERATIONS
+from randviz.checking.calling import output
 from randviz.measure.loading import keywords, load_function
-from randviz.measure.stream import filled
 from randviz.plan.source import read_source
 
 PAIRS = [(name, op) for name, entry in IMPLEMENTATIONS.items() for op in entry.covers or OPERATIONS]
@@ -32,6 +32,6 @@ def test_it_follows_its_parameters(name, op, device):
         expected = getattr(torch, op)(x.double(), **params).float()
         torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-3)
         return
-    law, values = operation.law(stats, dtype, **params), filled(x, result).cpu().numpy()
+    law, values = operation.law(stats, dtype, **params), output(x, result).cpu().numpy()
     for cut in law.ppf([0.1, 0.5, 0.9]):
         assert (values <= cut).mean() == pytest.approx(law.cdf(cut), abs=0.01)

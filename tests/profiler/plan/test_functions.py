@@ -4,6 +4,7 @@ import sys
 import threading
 
 import pytest
+import torch
 
 from randviz.errors import InputError
 from randviz.plan.functions import pack_function
@@ -50,3 +51,33 @@ def test_a_function_that_cannot_travel_says_what_to_do():
     lock = threading.Lock()
     with pytest.raises(InputError, match="put it in a file"):
         pack_function(lambda out: lock)
+
+
+@pytest.mark.parametrize(
+    "plain", [lambda out: out, torch.nn.Identity()], ids=["function", "module"]
+)
+def test_a_compiled_function_says_what_to_do(plain):
+    compiled = torch.compile(plain, backend="eager")
+    with pytest.raises(InputError, match=r"torch\.compile .*file\.py:name.*functools\.cache"):
+        pack_function(lambda out: compiled(out))
+
+
+COMPILES_IN_THE_WORKER = """
+import functools, randviz, torch
+
+def mine(out):
+    assert torch.compiler.is_compiling()
+    out.zero_()
+
+@functools.cache
+def compiled():
+    return torch.compile(mine, backend="eager", dynamic=False)
+
+impls = lambda out: compiled()(out)
+run = randviz.sweep(impls=impls, sizes=range(1, 12), device="cpu", threads=1, fit=False)
+assert set(run.timings.status) == {"ok"}, list(run.timings.cause)
+"""
+
+
+def test_a_cached_helper_compiles_in_the_worker_for_every_size():
+    subprocess.run([sys.executable, "-c", COMPILES_IN_THE_WORKER], check=True)

@@ -27,6 +27,17 @@ def test_a_sampler_is_examined_on_the_calls_that_were_timed(device):
     assert found["rows"].startswith("At size 64x64")
 
 
+def test_what_a_sampler_returns_is_read_as_in_the_main_check():
+    impls = {
+        "flat": lambda out: torch.randn(out.numel()),
+        "array": lambda out: torch.randn(out.shape).numpy(),
+    }
+    options = {"sizes": "64x64", "layouts": "contiguous, strided", "threads": 1, "device": "cpu"}
+    run = randviz.sweep(impls=impls, **options, **QUICK)
+    assert failing(run) == {}
+    assert run.streams.digest.nunique() == 1
+
+
 def test_a_reduction_is_examined_too_and_may_not_write_to_its_input(device):
     impls = {
         "torch": "torch",
