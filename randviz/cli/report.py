@@ -18,7 +18,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a saved run's HTML report, or print its tables."""
-    if run_file.endswith((".nsys-rep", ".sqlite")):
+    if run_file.lower().endswith((".nsys-rep", ".sqlite", ".ncu-rep")):
         from randviz.tracing.api import open_trace
 
         if output or style:

@@ -28,8 +28,8 @@ def trace(
 ) -> Run:
     """Sweeps, then runs the same cases under Nsight; `run.trace` holds what it saw.
 
-    It takes the arguments of `sweep`, and writes OUTPUT.json, OUTPUT.html and OUTPUT.nsys-rep
-    (OUTPUT.ncu-rep for `tool="ncu"`).
+    It takes the arguments of `sweep` but `gather`, and writes OUTPUT.json, OUTPUT.html and
+    OUTPUT.nsys-rep (OUTPUT.ncu-rep for `tool="ncu"`).
     """
     run, _ = record(make_job(Selection(ops, **selection)), output, tool, overwrite, progress)
     warn_if_unfinished(run)
@@ -46,4 +46,8 @@ def open_trace(path: PathLike) -> Trace:
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"there is no file {path}")
+    if file.suffix.lower() == ".ncu-rep":
+        raise InputError(
+            f"{file.name} opens in Nsight Compute; its counters are in {file.stem}.json"
+        )
     return Trace(tool="nsys", file=file.name, cases=tuple(read_timeline(file)))

@@ -69,10 +69,12 @@ class Capture:
         if self._tool == "ncu":
             ranges = ["--nvtx", "--nvtx-include", f"{DOMAIN}@{MEASURE}/"]
             return ["--clock-control", "none", *ranges, *counters.OPTIONS]
-        apis = "cuda,nvtx" if any(case.on_gpu for case in cases) else "nvtx"
+        apis = ["--trace=nvtx"]
+        if any(case.on_gpu for case in cases):  # by default a CUDA graph's kernels are left out
+            apis = ["--trace=cuda,nvtx", "--cuda-graph-trace=node"]
         # The default end of a capture range kills the program.
         window = ["-c", "nvtx", "-p", f"{SWEEP}@{DOMAIN}", "--capture-range-end=stop"]
-        return ["profile", f"--trace={apis}", "--sample=none", "--cpuctxsw=none", *window]
+        return ["profile", *apis, "--sample=none", "--cpuctxsw=none", *window]
 
     def _read(self, report: Path, cases: Sequence[Case]) -> tuple[TracedCase, ...]:
         if self._tool == "ncu":

@@ -52,7 +52,7 @@ class _Kernel(NamedTuple):
 
 
 def read_timeline(path: Path) -> list[TracedCase]:
-    if path.suffix != ".nsys-rep":
+    if path.suffix.lower() != ".nsys-rep":
         return _read_export(path, path.name)
     with tempfile.TemporaryDirectory(prefix="randviz-export-") as folder:
         export = Path(folder, "trace.sqlite")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from randviz.errors import InputError
+from randviz.plan.paths import find_program
 from randviz.plan.privacy import without_home
 from randviz.sweeping import children
 from randviz.tracing.isolation import NO_ISOLATION, Isolation, find_isolation
@@ -44,11 +45,11 @@ _PASSED = {
 def find_tool(tool: Tool) -> str:
     setting = f"RANDVIZ_{tool.upper()}"
     if chosen := os.environ.get(setting):
-        if found := shutil.which(Path(chosen).expanduser()):
-            return str(Path(found).absolute())
+        if found := find_program(chosen):
+            return found
         raise InputError(f"{setting} is {chosen!r}, which is not a program; point it at {tool}")
-    if found := shutil.which(tool):
-        return str(Path(found).absolute())
+    if found := find_program(tool):
+        return found
     prefixes = [Path(os.environ[name]) for name in _PREFIX_SETTINGS if os.environ.get(name)]
     if ncu := shutil.which("ncu"):
         prefixes += list(Path(ncu).resolve().parents)[1:3]
@@ -79,15 +80,15 @@ def isolation_for(tool: Tool) -> Isolation:
 
 
 def run_tool(
-    command: list[str], timeout_s: float, isolation: Isolation = NO_ISOLATION
+    command: list[str], timeout_s: float, isolation: Isolation = NO_ISOLATION, **settings: str
 ) -> tuple[int, str]:
-    """Its exit status and the end of its output. No shell is involved."""
+    """Its exit status and the end of its output. `settings` join its environment."""
     # nsys names its scratch files by process id, and ids repeat between namespaces.
     with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as scratch:
         process = children.start(
             [*isolation.prefix, *command],
             log,
-            env=safe_environment() | {"TMPDIR": scratch},
+            env=safe_environment() | {"TMPDIR": scratch} | settings,
             preexec_fn=isolation.before_exec,
         )
         try:

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import torch
 
 import randviz
 from randviz.errors import InputError
@@ -107,10 +108,13 @@ def test_no_success_without_a_readable_trace(body, remedy, tmp_path, monkeypatch
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.html", "a.json", "tool"]
 
 
-def test_a_file_that_is_no_trace_is_refused(tmp_path):
-    (tmp_path / "a.sqlite").write_text("not a database, though long enough to be taken for one")
-    with pytest.raises(InputError, match="not an export"):
-        randviz.open_trace(tmp_path / "a.sqlite")
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.sqlite", "not an export"), ("a.ncu-rep", "a.json")]
+)
+def test_a_file_that_is_no_timeline_is_refused(name, cause, tmp_path):
+    (tmp_path / name).write_text("not a database, though long enough to be taken for one")
+    with pytest.raises(InputError, match=cause):
+        randviz.open_trace(tmp_path / name)
 
 
 @pytest.mark.gpu
@@ -120,6 +124,21 @@ def test_the_old_make_tensor_recipe_launches_several_kernels(nsys, tmp_path):
     old, new, ours = run.trace.summary.launches_per_call
     assert old > new == ours == 1
     assert run.trace.kernels.kernel.iloc[-1].startswith("randviz_")
+
+
+@pytest.mark.gpu
+def test_the_kernels_of_a_cuda_graph_are_seen(nsys, tmp_path):
+    kept = []
+
+    def replays(out):
+        if not kept:
+            kept.extend([torch.cuda.CUDAGraph(), torch.zeros(8, device=out.device).add_(1)])
+            with torch.cuda.graph(kept[0]):
+                kept[1].add_(1).add_(1)
+        kept[0].replay()
+
+    run = trace(impls=replays, device="cuda", output=tmp_path / "a")
+    assert list(run.trace.summary.launches_per_call) == [2]
 
 
 @pytest.mark.gpu
