@@ -59,19 +59,22 @@ def untuned(device: str) -> list[Selection]:
     on = partial(Selection, sizes="1000003", threads=counts)
     sizes = "1, 77, 70001, 1000003" + ("" if device == "cpu" else ", 30000001, 2**30-1")
     flat = "1000003" if device == "cpu" else "1000003, 50000017"
-    matrices = "100003x11, 11x100003, 1001x1003" + ("" if device == "cpu" else ", 7001x7003")
+    matrices = "100003x11, 11x100003, 1001x1003"
+    matrices += ", 300x301" if device == "cpu" else ", 7001x7003, 16000057x3"
+    batches = "20011x7x7, 5001x64x3, 32x64x49" + ("" if device == "cpu" else ", 200003x64x3")
     some, reductions = ["uniform", "normal", "bernoulli", "var", "sum"], ["var", "sum"]
     return [
         on([*SAMPLERS, "make_tensor", "var", "std", "sum", "mean"], sizes=sizes),
         on(some, dtypes="float32, bfloat16", sizes=flat, layouts="strided, misaligned"),
         on(some, sizes=matrices, layouts="transposed"),
         on("normal", sizes=flat, params={"mean": ["expanded", "tensor"], "std": [2, "expanded"]}),
-        on("bernoulli", sizes=flat, params={"p": ["expanded", 1e-9, 1]}),
-        on(reductions, dtypes="float32, bfloat16", sizes=matrices, params={"dim": [0, 1]}),
+        on("bernoulli", sizes=flat, params={"p": ["expanded", "tensor", 1e-9, 1]}),
+        on(reductions, dtypes=FLOATS[1:], sizes=matrices, params={"dim": [0, 1]}),
+        on(reductions, sizes=batches, params={"dim": [1, (0, 2)]}),
         on(reductions, sizes="101x103x107", params={"dim": [0, 1, 2, (0, 2)]}),
         on(["normal", "var"], dtypes="complex64", sizes=flat),
         on("uniform", sizes=flat, params={"low": -1e30, "high": 3e30}),
-        on("geometric", dtypes="int64", sizes=flat, params={"p": [1e-12, 0.999]}),
+        on("geometric", dtypes="float32, int64", sizes=flat, params={"p": [1e-12, 0.999]}),
         on("randint", dtypes="int64", sizes=flat, params={"high": [3, 2 * 10**8, 2**62 + 1]}),
     ]
 

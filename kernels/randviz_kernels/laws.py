@@ -31,9 +31,9 @@ LAWS: dict[str, Law] = {}
 
 # Below this p, the 24 bits of a float32 exponential would favour some numbers of trials.
 SMALL_P = 2.0**-8
-# The largest standard normal and standard exponential that a draw of each width can give.
+# The largest standard normal from each width of draw, and standard exponential in each precision.
 FURTHEST_NORMAL = {16: 6.8, 32: 6.8, 64: 9.6}
-FURTHEST_EXPONENTIAL = {16: 23, 32: 23, 64: 46}
+FURTHEST_EXPONENTIAL = {torch.float32: 23, torch.float64: 46}
 LN2 = math.log(2)
 _WORD = {16: torch.uint32, 32: torch.uint32, 64: torch.uint64}
 
@@ -83,12 +83,14 @@ def uniform(dtype: torch.dtype, low: float, high: float) -> Recipe:
 @law(*FLOATS, *COMPLEX, takes_tensors=True)
 def normal(dtype: torch.dtype, mean: float | torch.dtype, std: float | torch.dtype) -> Recipe:
     formula = distributions.complex_normal if dtype.is_complex else distributions.normal
+    if dtype.is_complex and isinstance(mean, torch.dtype) and not mean.is_complex:
+        formula = distributions.complex_normal_about_real
     dtype = dtype.to_real()
 
     def argument(name: str, value: float | torch.dtype, least: float | None) -> Scalar | Parameter:
         if isinstance(value, torch.dtype):
             domain = None if least is None else Domain(name, least, math.inf)
-            return Parameter(working(dtype), value, domain)
+            return Parameter(working(dtype), value.to_real(), domain)
         require(least is None or value >= least, name, value, f"at least {least}")
         return real(name, value, dtype, 1 if least is None else 1 / FURTHEST_NORMAL[64])
 
@@ -130,12 +132,12 @@ def cauchy(dtype: torch.dtype, median: float, sigma: float) -> Recipe:
 def geometric(dtype: torch.dtype, p: float) -> Recipe:
     require(0 < p <= 1, "p", p, "above 0 and at most 1")
     if dtype == torch.float64 or (p < SMALL_P and dtype.itemsize > 1):
-        width, precision = 64, torch.float64
+        width, precision = max(32, natural_width(dtype)), torch.float64
     else:
         width, precision = min(32, natural_width(dtype)), torch.float32
     scale = min(-1 / math.log1p(-p), dtypes.largest(precision)) if p < 1 else 2.0**-10
     limit = dtypes.largest(dtype)
-    if scale * FURTHEST_EXPONENTIAL[width] < limit - 1:
+    if scale * FURTHEST_EXPONENTIAL[precision] < limit - 1:
         return recipe(distributions.geometric, dtype, width, Scalar(scale * LN2, precision))
     limit = limit if dtype.is_floating_point else min(limit, dtypes.below(2.0**63, precision))
     arguments = Scalar(scale * LN2, precision), Scalar(limit, precision)

@@ -1,7 +1,7 @@
 """Sizes and strides: merging dimensions, and telling when tensors share memory."""
 
+import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from torch import Tensor
@@ -34,13 +34,16 @@ def merged(axes: Iterable[Axis]) -> list[Axis]:
     return result
 
 
-@lru_cache(maxsize=1024)
 def common_axes(
     shape: Sequence[int], strides: Sequence[Sequence[int]], reorder: bool
 ) -> tuple[Axis, ...]:
     """The fewest axes, and at least one, that walk tensors of one shape together."""
     axes = axes_of(shape, *strides)
     return tuple(merged(memory_order(axes) if reorder else axes)) or (Axis(1, (1,) * len(strides)),)
+
+
+def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
 
 
 def expands(shape: Sequence[int], to: Sequence[int]) -> bool:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from . import guards, keys, layout
-from .dtypes import FLOATS, INTEGERS, require_dtype
+from .dtypes import COMPLEX, FLOATS, INTEGERS, require_dtype
 from .laws import LAWS
 from .recipes import Domain
 
@@ -33,10 +33,8 @@ def read(law: str, name: str, value: Any, x: Tensor) -> Any:
         raise ValueError(
             f"{name} has shape {tuple(value.shape)}; it must expand to {tuple(x.shape)}"
         )
-    if name == "mean" and x.is_complex():
-        guards.require_storage(name, value)
-        return value.to(x.dtype)
-    require_dtype(name, value.dtype, (*FLOATS, *INTEGERS, torch.bool))
+    complexes = COMPLEX if name == "mean" and x.is_complex() else ()
+    require_dtype(name, value.dtype, (*FLOATS, *complexes, *INTEGERS, torch.bool))
     return value
 
 

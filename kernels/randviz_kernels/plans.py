@@ -89,16 +89,13 @@ def make_plan(
         (*[Axis(1, (0,))] * (AXES - len(reduced)), *reduced),
         1 if op == "sum" else max(0, math.prod(axis.size for axis in reduced) - correction),
     )
-    launch, size = (
-        targets.load(cuda, "reduce").launcher(problem),
-        tuple(result_shape(shape, dims, keepdim)),
-    )
-    with_mean = op.endswith("_mean")
+    target = targets.load(cuda, "reduce")
+    launch, with_mean = target.launcher(problem), op.endswith("_mean")
+    new = target.allocator(tuple(result_shape(shape, dims, keepdim)), result_dtype)
 
     def plan(x: Tensor) -> list[Tensor]:
-        result = torch.empty(size, dtype=result_dtype, device=x.device)
-        mean = torch.empty_like(result) if with_mean else result
-        launch(x, result.data_ptr(), mean.data_ptr())
-        return [result, mean] if with_mean else [result]
+        results = [new(x), new(x)] if with_mean else [new(x)]
+        launch(x, results[0].data_ptr(), results[1].data_ptr() if with_mean else 0)
+        return results
 
     return plan

@@ -20,8 +20,15 @@ _known: dict[tuple[Any, ...], tuple[Plan, int]] = {}
 
 
 def reduce(
-    op: str, x: Tensor, dim: int | Sequence[int] | None, correction: float | None, keepdim: bool
+    op: str,
+    x: Tensor,
+    dim: int | Sequence[int] | None,
+    correction: float | None,
+    keepdim: bool,
+    unbiased: bool | None = None,
 ) -> list[Tensor]:
+    if unbiased is not None:
+        correction = _from_unbiased(unbiased, correction)
     call = None
     # Small calls are all overhead, so one that has been checked before goes straight to its plan.
     if (
@@ -45,13 +52,8 @@ def reduce(
 
     guards.require_tensor("x", x)
     require_dtype(op, x.dtype, FLOATS + COMPLEX)
-    if correction is None:
-        correction = 1
-    elif type(correction) is not int and not (
-        isinstance(correction, float) and correction < math.inf
-    ):
-        correction = _correction(correction)
-    dims = _dims(dim, x.dim())
+    plain = _is_plain(dim) and _is_plain(correction)
+    dims, correction = _dims(dim, x.dim()), _correction(correction)
     if (
         is_compiling()
         or (x.requires_grad and torch.is_grad_enabled())
@@ -62,13 +64,7 @@ def reduce(
         results: list[Tensor] = torch.ops.randviz.reduce(x, op, dims, correction, keepdim)
         return results
     results = _run(x, op, dims, correction, keepdim)
-    if (
-        call
-        and x.numel()
-        and not (x.is_complex() or x.is_neg())
-        and type(correction) is int
-        and (dim is None or all(type(d) is int for d in (dim if type(dim) is tuple else (dim,))))
-    ):
+    if call and plain and x.numel() and not (x.is_complex() or x.is_neg()):
         if len(_known) >= MOST_PLANS:
             _known.clear()
         plan = make_plan(
@@ -79,10 +75,29 @@ def reduce(
     return results
 
 
+def _is_plain(value: Any) -> bool:
+    """Whether it is safe in a key. A tensor, for one, is found by identity and may have changed."""
+    parts = value if type(value) is tuple else (value,)
+    return all(part is None or type(part) in (int, float) for part in parts)
+
+
 def _correction(value: Any) -> float:
+    if value is None:
+        return 1
+    # torch.compile cannot trace `isfinite` on a symbolic number.
+    if type(value) is int or (isinstance(value, float) and -math.inf < value < math.inf):
+        return value
     if not hasattr(value, "__float__") or not math.isfinite(value):
         raise ValueError(f"correction must be a finite number, not {value!r}")
     return float(value)
+
+
+def _from_unbiased(unbiased: bool, correction: float | None) -> int:
+    if correction is not None:
+        raise TypeError("correction and unbiased were both given; pass one of them")
+    if not isinstance(unbiased, bool):
+        raise TypeError(f"unbiased must be True or False, not {unbiased!r}")
+    return 1 if unbiased else 0
 
 
 def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:

@@ -18,8 +18,7 @@ def var(
     unbiased: bool | None = None,
 ) -> Tensor:
     """The sum of squared deviations from the mean, over the count less `correction` (default 1)."""
-    correction = correction if unbiased is None else _from_unbiased(unbiased, correction)
-    return reduce("var", x, dim, correction, keepdim)[0]
+    return reduce("var", x, dim, correction, keepdim, unbiased)[0]
 
 
 def std(
@@ -31,8 +30,7 @@ def std(
     unbiased: bool | None = None,
 ) -> Tensor:
     """The square root of `var`, which is finite even where that overflows."""
-    correction = correction if unbiased is None else _from_unbiased(unbiased, correction)
-    return reduce("std", x, dim, correction, keepdim)[0]
+    return reduce("std", x, dim, correction, keepdim, unbiased)[0]
 
 
 def var_mean(
@@ -44,8 +42,7 @@ def var_mean(
     unbiased: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
     """`var` and the mean."""
-    correction = correction if unbiased is None else _from_unbiased(unbiased, correction)
-    spread, centre = reduce("var_mean", x, dim, correction, keepdim)
+    spread, centre = reduce("var_mean", x, dim, correction, keepdim, unbiased)
     return spread, centre
 
 
@@ -58,8 +55,7 @@ def std_mean(
     unbiased: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
     """`std` and the mean."""
-    correction = correction if unbiased is None else _from_unbiased(unbiased, correction)
-    spread, centre = reduce("std_mean", x, dim, correction, keepdim)
+    spread, centre = reduce("std_mean", x, dim, correction, keepdim, unbiased)
     return spread, centre
 
 
@@ -71,11 +67,3 @@ def sum(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 def mean(x: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """The mean over `dim`, or over everything."""
     return reduce("mean", x, dim, 0, keepdim)[0]
-
-
-def _from_unbiased(unbiased: bool, correction: float | None) -> int:
-    if correction is not None:
-        raise TypeError("correction and unbiased were both given; pass one of them")
-    if not isinstance(unbiased, bool):
-        raise TypeError(f"unbiased must be True or False, not {unbiased!r}")
-    return 1 if unbiased else 0

@@ -1,9 +1,9 @@
 """From a law and a tensor to a kernel launch: the checks, the key and the layout."""
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,13 +12,18 @@ from torch.compiler import is_compiling
 
 from . import guards, keys, layout, parameters, targets
 from .dtypes import require_dtype
+from .fills import Fill, likeness
 from .keys import Key
 from .laws import LAWS
 from .recipes import Recipe
 
-# Launchers for calls that have been checked before, by law, dtype, device type and parameters.
-# The types of up to two parameters count too: 1 + 0j equals 1, and is refused.
+T = TypeVar("T")
+
+# Launchers for dense calls that have been checked before, by law, dtype, device type and
+# parameters. The types of up to two parameters count too: 1 + 0j equals 1, and is refused.
 _known: dict[tuple[Any, ...], Callable[..., None]] = {}
+# The same for other calls, by law, whether there is a seed, and likeness.
+_known_fills: dict[tuple[Any, ...], Fill] = {}
 MOST_KNOWN = 1024
 _increment_version = torch._C._increment_version
 
@@ -31,13 +36,18 @@ def fill(
     seed: int | None,
 ) -> Tensor:
     """Fill x from a law."""
-    # Small calls are all overhead, so the usual case is recognised in as few steps as possible.
+    alike = None
+    # Small calls are all overhead, so the usual cases are recognised in as few steps as possible.
     if not is_compiling() and type(x) is Tensor and forward_ad._current_level < 0:
         dtype, cuda = x.dtype, x.is_cuda
         try:
             call = law, dtype, cuda, params, type(params[0]), type(params[-1])
-            launch, count = _known.get(call), x.numel()
-            address = (cuda or x.is_cpu) and x.is_contiguous() and guards.address(x, count)
+            dense = call[4] is not Tensor and call[5] is not Tensor and x.is_contiguous()
+            if dense:
+                launch, count = _known.get(call), x.numel()
+                address = (cuda or x.is_cpu) and guards.address(x, count)
+            else:
+                address, alike = 0, likeness((x, *params))
         except (TypeError, IndexError, RuntimeError):  # unhashable, no parameters or no memory
             address = 0
         if (
@@ -48,6 +58,9 @@ def fill(
             launch(x, address, count << dtype.is_complex, generator, seed)
             _increment_version((x,))
             return x
+        known = _known_fills.get((law, seed is None, alike))
+        if known and known.repeat(x, params, generator, seed):
+            return x
 
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
@@ -56,7 +69,9 @@ def fill(
         for name, value in zip(LAWS[law].parameters, params, strict=True)
     ]
     if not is_compiling():
-        run(law, x, values, generator, seed)
+        planned = run(law, x, values, generator, seed)
+        if alike and planned and all(map(operator.eq, map(type, values), map(type, params))):
+            _remember(_known_fills, (law, seed is None, alike), planned)
     elif generator is not None or any(type(v) is int and v >= 2**63 for v in values):
         torch.compiler.disable(run)(law, x, values, generator, seed)
     else:
@@ -64,15 +79,19 @@ def fill(
     return x
 
 
+def _remember(known: dict[tuple[Any, ...], T], call: tuple[Any, ...], plan: T) -> T:
+    if len(known) >= MOST_KNOWN:
+        known.clear()
+    known[call] = plan
+    return plan
+
+
 def _learn(call: tuple[Any, ...]) -> Callable[..., None] | None:
     law, dtype, cuda, params, *kinds = call
     if len(params) > len(kinds) or not {float, int}.issuperset(kinds):
         return None
-    if len(_known) >= MOST_KNOWN:
-        _known.clear()
     launch: Callable[..., None] = targets.load(cuda, "sample").dense(prepare(law, dtype, *params))
-    _known[call] = launch
-    return launch
+    return _remember(_known, call, launch)
 
 
 @lru_cache(maxsize=1024)
@@ -90,16 +109,16 @@ def run(
     generator: torch.Generator | None,
     seed: int | None,
     key: Key | None = None,
-) -> None:
-    """The general case: any strides, and tensors as parameters."""
-    named = zip(LAWS[law].parameters, params, strict=True)
-    tensors = {name: v for name, v in named if isinstance(v, Tensor)}
-    kinds = (v.dtype.to_real() if isinstance(v, Tensor) else v for v in params)
-    recipe = prepare(law, x.dtype, *kinds)
+) -> Fill | None:
+    """The general case: any strides, and tensors as parameters. Returns a plan to reuse, if any."""
+    names = LAWS[law].parameters
+    places = tuple(i for i, value in enumerate(params) if isinstance(value, Tensor))
+    recipe = prepare(law, x.dtype, *(v.dtype if isinstance(v, Tensor) else v for v in params))
     if x.is_meta or not x.numel():
-        return
-    for name, tensor in {"x": x, **tensors}.items():
-        guards.require_memory(name, tensor)
+        return None
+    guards.require_memory("x", x)
+    for place in places:
+        guards.require_memory(names[place], params[place])
     if not x.is_contiguous() and layout.overlaps_itself(x):
         raise ValueError(
             f"x overlaps itself (shape {tuple(x.shape)}, strides {x.stride()}); fill x.clone()"
@@ -108,20 +127,28 @@ def run(
         plain = torch.empty_like(x)
         run(law, plain, params, generator, seed, key)
         x.copy_(plain)
-        return
+        return None
 
-    checked = [(p.domain, tensors[p.domain.name]) for p in recipe.kernel.parameters if p.domain]
-    shared = [layout.may_share_memory(x, tensor) for tensor in tensors.values()]
+    tensors = [params[place] for place in places]
+    domains = tuple(
+        (p.domain, names.index(p.domain.name)) for p in recipe.kernel.parameters if p.domain
+    )
+    checked = [(domain, params[place]) for domain, place in domains]
+    shared = [layout.may_share_memory(x, tensor) for tensor in tensors]
     if any(shared):  # the kernel's own check would come after the input is lost
         parameters.require_domains(checked)
     out = torch.view_as_real(x) if x.is_complex() else x
-    operands = [out, *map(parameters.operand, tensors.values(), shared, repeat(x))]
+    operands = [out, *(parameters.operand(*pair, x) for pair in zip(tensors, shared, strict=True))]
     # A seed promises the same values at any strides. Otherwise memory order is faster.
-    axes = layout.common_axes(out.shape, tuple(t.stride() for t in operands), seed is None)
-    valid = targets.load(x.is_cuda, "sample").strided(recipe, operands, axes, generator, seed, key)
+    axes = layout.common_axes(out.shape, [t.stride() for t in operands], seed is None)
+    launch = targets.load(x.is_cuda, "sample").strided(recipe, axes)
+    valid = launch(x, [t.data_ptr() for t in operands], generator, seed, key)
     _increment_version((x,))
-    if not (valid or any(shared)):
+    if any(shared):
+        return None
+    if not valid:
         parameters.require_domains(checked)
+    return Fill(launch, places, tuple(map(layout.span, (x, *tensors))), domains)
 
 
 def _record(law: str, x: Tensor, params: Sequence[Any], seed: int | None) -> None:

@@ -5,8 +5,17 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-# A forked child has another id. It is recorded here because the targets may load after the fork.
-IMPORTING_PROCESS = os.getpid()
+# How many forks lie behind this process. It is counted here because a target may load after one.
+forks = 0
+
+
+def _count_fork() -> None:
+    global forks
+    forks += 1
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_fork)
 
 
 @cache

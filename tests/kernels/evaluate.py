@@ -25,5 +25,6 @@ def on_bits(recipe, words, device):
     bits = torch.from_numpy(np.array(words, dtype=f"u{word.itemsize}")).to(device)
     out = torch.empty(len(words), dtype=kernel.dtype, device=device)
     axes = [layout.Axis(len(words), (1, 1))]
-    targets.load(device == "cuda", "sample").strided(given, [out, bits], axes, None, 0, None)
+    launch = targets.load(device == "cuda", "sample").strided(given, axes)
+    launch(out, [out.data_ptr(), bits.data_ptr()], None, 0, None)
     return out.cpu()

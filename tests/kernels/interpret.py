@@ -3,6 +3,7 @@
 A script, because TRITON_INTERPRET must be set before Triton is imported.
 """
 
+import ctypes
 from contextlib import contextmanager
 from unittest import mock
 
@@ -13,7 +14,7 @@ from triton.runtime.interpreter import TensorHandle
 
 import randviz_kernels as rk
 from randviz_kernels import keys, plans, reducing, sampling, targets
-from randviz_kernels.cuda import launch, source
+from randviz_kernels.cuda import flags, launch, source
 from tests.kernels.formulas.test_philox import KNOWN, answer
 
 # ruff: noqa: B023 (each call is made before its loop moves on)
@@ -28,8 +29,11 @@ def through_triton(run):
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
         mock.patch.object(keys, "capturing", lambda _: False),
+        mock.patch.object(flags, "lowered", ctypes.c_int32),
+        mock.patch.object(flags, "is_raised", lambda flag, _: flag.value),
         mock.patch.object(reducing, "_known", {}),
         mock.patch.object(sampling, "_known", {}),
+        mock.patch.object(sampling, "_known_fills", {}),
     ):
         try:
             yield

@@ -10,7 +10,9 @@ CALLS = {
     "input": rk.sum,
     "input with grad": lambda y: rk.sum(y.detach().requires_grad_()),
     "parameter": lambda y: rk.normal(0.0, y),
-    "converted parameter": lambda y: rk.normal_(y.new_empty(y.shape, dtype=torch.complex64), y),
+    "real mean of a complex output": lambda y: rk.normal_(
+        y.new_empty(y.shape, dtype=torch.complex64), y
+    ),
 }
 VIEWS = {
     "whole": lambda x: x,

@@ -42,6 +42,7 @@ def test_each_reduction(device, name):
     [
         ((200_003,), 0), ((70_001, 3), 0), ((70_001, 3), 1), ((3, 70_001), 0), ((3, 70_001), 1),
         ((700, 1100), 0), ((700, 1001), 1), ((600, 5, 49), (0, 2)), ((20, 300, 48), 1),
+        ((500, 7, 7), 1), ((300, 67, 3), 1), ((37, 67, 9), (0, 2)), ((1100, 5003), 1),
         ((2, 3) * 4, (0, 2, 4, 6)), ((2, 3, 4) * 2, (1, 3, 5)),
     ],
 )  # fmt: skip
@@ -72,7 +73,7 @@ def test_exact_cases(device):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("n", [5, 70_001])
+@pytest.mark.parametrize("n", [4, 5, 70_001])
 @pytest.mark.parametrize(
     "case", ["huge mean", "first", "last", "tiny", "huge", "zeros then tiny", "step"]
 )

@@ -49,6 +49,38 @@ def test_a_short_tensor_is_the_start_of_a_long_one(device, n):
     assert not x[n:].any()
 
 
+def test_a_call_like_an_earlier_one_is_still_checked(device):
+    memory = torch.full((201,), 0.5, device=device)
+    x, p = torch.empty(100, device=device), memory[:100]
+    rk.bernoulli_(x, p)
+    version = x._version
+    assert rk.bernoulli_(x, memory[101:].fill_(1)).all()  # another alignment
+    assert x._version > version
+    with pytest.raises(ValueError, match="p must be from 0 to 1 throughout, not 2"):
+        rk.bernoulli_(x, p.fill_(2))
+    with pytest.raises(RuntimeError, match="p requires grad"):
+        rk.bernoulli_(x, torch.ones_like(p, requires_grad=True))
+
+    memory = torch.arange(50_001.0, device=device)
+    rk.normal_(torch.empty_like(memory[1:]), memory[:-1], 0)
+    assert torch.equal(rk.normal_(memory[1:], memory[:-1], 0).cpu(), torch.arange(50_000.0))
+
+
+def test_a_number_in_a_tensor_is_read_at_each_call(device):
+    x, value = torch.empty(10, device=device)[::2], torch.zeros(())
+    for n in 1, 2:
+        assert (rk.uniform_(x, value.fill_(n), n) == n).all()
+        assert (rk.normal_(x, value, 0) == n).all()
+
+
+@pytest.mark.parametrize("kind", [torch.float32, torch.int64, torch.complex128])
+def test_a_complex_output_takes_a_mean_of_any_kind(device, kind):
+    mean = torch.arange(5001, device=device).to(kind) * (1 + 2j if kind.is_complex else 1)
+    x = torch.empty(3, 5001, dtype=torch.complex64, device=device)
+    for _ in range(2):
+        assert torch.equal(rk.normal_(x, mean, 0), mean.to(x.dtype).expand_as(x))
+
+
 def test_lazy_views_and_meta_tensors(device):
     z = torch.empty(100, dtype=torch.complex64, device=device).conj()
     assert (rk.uniform_(z, 1, 2).imag >= 1).all()

@@ -27,9 +27,13 @@ _lock = threading.RLock()
 
 
 class Native(NamedTuple):
-    """A compiled `void kernel(int64 *job)`. Calling it releases the GIL."""
+    """A compiled kernel: the addresses of `whole(job)` and `task(job, number)`.
 
-    address: int
+    `call` is `whole` for Python, and releases the GIL.
+    """
+
+    whole: int
+    task: int
     call: Callable[[int], None]
 
 
@@ -59,15 +63,14 @@ def load(name: str, builder: str, *arguments: Any, identity: object = None) -> N
         except (OSError, zlib.error):
             module, function = builder.split(".")
             body = getattr(import_module(f".{module}", __package__), function)(*arguments)
-            text = import_module(".jit", __package__).to_llvm(body, symbol)
-            code = machine().emit_object(llvm.parse_assembly(text))
+            code = machine().emit_object(import_module(".jit", __package__).to_llvm(body, symbol))
             _store(path, zlib.compress(code))
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         _engines.append(engine)
-        address = engine.get_function_address(symbol)
-        return Native(address, _SIGNATURE(address))
+        whole, task = map(engine.get_function_address, (symbol, f"{symbol}_task"))
+        return Native(whole, task, _SIGNATURE(whole))
 
 
 def folder() -> Path:

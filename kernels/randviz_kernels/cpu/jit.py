@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import torch
 from llvmlite import ir
@@ -12,18 +13,45 @@ from numba.core.typing import signature
 from numba.extending import intrinsic
 
 from ..formulas.lanes import Lanes
-from .vectors import Vectors, element
+from .vectors import I32, Vectors, element
 
 I64 = ir.IntType(64)
+JOB, FLOATS = types.CPointer(types.int64), types.CPointer(types.float64)
+_WHOLE, _TASK = (ir.FunctionType(ir.VoidType(), [I64.as_pointer(), *n]) for n in ([], [I64]))
+# More than any job has. A kernel stops at the end of its own.
+MOST_TASKS = 2**40
 # Without exceptions or reference counts, the machine code needs nothing from Numba to run.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
-def to_llvm(body: Callable[[Any], None], symbol: str) -> str:
-    """The optimised module of a kernel that takes a pointer to its job."""
-    compiled = numba.cfunc(types.void(types.CPointer(types.int64)), **_OPTIONS)(body)
-    text: str = compiled.inspect_llvm()
-    return text.replace(f"@{compiled.native_name}(", f"@{symbol}(")
+def to_llvm(body: Callable[[Any, int, int], None], symbol: str) -> Any:
+    """A module for `body(job, first, stop)`, with the two entries of a `cache.Native`.
+
+    Numba's own C wrapper calls its run time to report exceptions. That would crash a process that
+    reads the code from the cache without importing Numba.
+    """
+    arguments = JOB, types.int64, types.int64
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(types.void(*arguments), **wrappers, **_OPTIONS)(body)
+    entry, pointer = ir.Module(), cgutils.voidptr_t
+    # Numba's functions first take places for a result and an exception.
+    kind = ir.FunctionType(I32, [pointer.as_pointer()] * 2 + [I64.as_pointer(), I64, I64])
+    inner = ir.Function(entry, kind, compiled.overloads[arguments].fndesc.llvm_func_name)
+    for name, outer in (symbol, _WHOLE), (f"{symbol}_task", _TASK):
+        builder = ir.IRBuilder(ir.Function(entry, outer, name).append_basic_block())
+        job, *task = builder.function.args
+        tasks = (task[0], builder.add(task[0], I64(1))) if task else (I64(0), I64(MOST_TASKS))
+        builder.call(inner, [*[builder.alloca(pointer)] * 2, job, *tasks])
+        builder.ret_void()
+    module = llvm.parse_assembly(compiled.inspect_llvm(arguments))
+    module.link_in(llvm.parse_assembly(str(entry)))
+    return module
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A Python function that a kernel may call."""
+    made: Callable[..., Any] = numba.njit(inline="always", **_OPTIONS)(function)
+    return made
 
 
 def native(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -53,10 +81,10 @@ def on_scalars(formula: Callable[..., Sequence[Lanes]], results: int) -> Callabl
     """A float64 formula, callable from Numba."""
 
     @native(types.UniTuple(types.float64, results), *[types.float64] * formula.__code__.co_argcount)
-    def call(vectors: Vectors, *values: Any) -> list[Any]:
+    def apply(vectors: Vectors, *values: Any) -> list[Any]:
         return [x.value for x in formula(*(Lanes(vectors, v, torch.float64) for v in values))]
 
-    return call
+    return apply
 
 
 def reader(dtype: torch.dtype) -> Callable[..., Any]:
@@ -69,7 +97,7 @@ def reader(dtype: torch.dtype) -> Callable[..., Any]:
 def stack(size: int, dtype: torch.dtype = torch.int64) -> Callable[..., Any]:
     """allocate(): a pointer to `size` elements on the stack, int64 or float64."""
 
-    @native(types.CPointer(types.float64 if dtype.is_floating_point else types.int64))
+    @native(FLOATS if dtype.is_floating_point else JOB)
     def allocate(vectors: Vectors) -> Any:
         with vectors.builder.goto_entry_block():
             pointer = vectors.builder.alloca(element(dtype), size)
@@ -79,17 +107,26 @@ def stack(size: int, dtype: torch.dtype = torch.int64) -> Callable[..., Any]:
     return allocate
 
 
-@native(types.int64, types.CPointer(types.int64))
+@native(types.int64, JOB)
 def address_of(vectors: Vectors, pointer: Any) -> Any:
     return vectors.builder.ptrtoint(pointer, I64)
 
 
-@native(types.CPointer(types.float64), types.int64)
+@native(FLOATS, types.int64)
 def floats_at(vectors: Vectors, address: Any) -> Any:
     return vectors.builder.inttoptr(address, ir.DoubleType().as_pointer())
 
 
-@native(types.int64, types.CPointer(types.int64))
-def claim(vectors: Vectors, job: Any) -> Any:
-    """The number of the next task. A job's first word counts those handed out."""
-    return vectors.builder.atomic_rmw("add", job, I64(1), "monotonic")
+@native(types.int64, JOB, types.int64)
+def count_up(vectors: Vectors, job: Any, place: Any) -> Any:
+    """Add one to a word and return what it held. Earlier callers' writes are then visible."""
+    word = vectors.builder.gep(job, [place])
+    return vectors.builder.atomic_rmw("add", word, I64(1), "acq_rel")
+
+
+@native(types.void, *[types.int64] * 3)
+def run_task(vectors: Vectors, entry: Any, job: Any, task: Any) -> None:
+    """Call a kernel's `task` entry on the job at an address."""
+    builder = vectors.builder
+    function = builder.inttoptr(entry, _TASK.as_pointer())
+    builder.call(function, [builder.inttoptr(job, I64.as_pointer()), task])

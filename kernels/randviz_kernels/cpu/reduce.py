@@ -1,8 +1,6 @@
-"""Launching the reductions on the CPU.
+"""Launching the reductions on the CPU."""
 
-How the work is cut depends on the shape alone, so the result is the same at any thread count.
-"""
-
+import math
 from array import array
 from collections.abc import Callable
 from functools import cache
@@ -11,25 +9,27 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .. import layout
+from ..layout import Axis
 from ..plans import Problem
 from . import jobs, threads
-from .cache import has, load
+from .cache import Native, load
+from .tiling import Tiling, tiling
 
-TASK_ELEMENTS = 2**15
-# Bounds the memory for the summaries of chunks, whatever the size of the tensor.
-MOST_PARTIALS = 2**16
-# The fewest inputs of each output in a chunk: its summary must be small beside it.
-LEAST_CHUNK = 256
+# What compiled graphs allocate with. It skips the dispatcher, which is most of `torch.empty`.
+empty_strided = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
+_load = cache(load)
 
 
 class Variant(NamedTuple):
-    """What a kernel is compiled for. `along` puts one output's inputs in the lanes."""
+    """What a kernel is compiled for."""
 
     op: str
     dtype: torch.dtype
     result_dtype: torch.dtype
-    along: bool = False
-    contiguous: bool = False
+    along: bool
+    contiguous: bool
+    split: bool
 
     @property
     def spread(self) -> bool:
@@ -40,73 +40,58 @@ class Variant(NamedTuple):
         """float64 has no wider type behind it, so it needs a good pivot and a safe scale."""
         return self.spread and self.dtype == torch.float64
 
+    @property
+    def fields(self) -> int:
+        """How many of a summary's total, squares, pivot and scale are in use."""
+        return 1 + 2 * self.spread + self.guarded
 
-def vector_lanes() -> int:
-    """Four registers of float64, to hide the latency of an addition."""
-    return 32 if has("avx512f") else 16
+
+def allocator(size: tuple[int, ...], dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+    """A function that makes a new tensor on its argument's device."""
+    strides = layout.dense_strides(size)
+    return lambda _: empty_strided(size, strides, dtype)
 
 
 def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
-    width, fold, lane_stride = _tile(problem)
-    outputs, count, columns = problem.outputs, problem.count, problem.kept[-1].size
-    splits = max(
-        1, min(count // max(LEAST_CHUNK, TASK_ELEMENTS // width), MOST_PARTIALS // outputs)
-    )
-    chunk = -(-count // (splits * vector_lanes())) * vector_lanes()
-    splits = -(-count // chunk)
-    batch = max(1, TASK_ELEMENTS // (chunk * width))
-    tasks = outputs // columns * -(-columns // width) * splits // batch
-
-    size, result_size = problem.dtype.itemsize, problem.result_dtype.itemsize
-    template = array("Q", [0] * jobs.DIVISOR)
-    template.extend((problem.divisor_bits, width, fold, lane_stride * size, chunk, splits, batch))
-    template.extend(axis.size for axis in problem.kept)
-    template.extend(axis.strides[0] * size for axis in problem.kept)
-    template.extend(axis.strides[1] * result_size for axis in problem.kept)
-    template.extend(axis.size for axis in problem.reduced)
-    template.extend(axis.strides[0] * size for axis in problem.reduced)
-
-    variant = Variant(problem.op, problem.dtype, problem.result_dtype)
-    summarise = _load(
-        f"randviz_{problem.op}",
-        "reduce_loop.build",
-        variant._replace(along=width == 1, contiguous=lane_stride == 1),
-    )
-    merge = _load("randviz_merge", "merge_loop.build", variant) if splits > 1 else None
+    @cache
+    def prepare(thread_count: int) -> tuple[Native, "array[int]", int, int]:
+        cut = tiling(problem, thread_count)
+        types = problem.op, problem.dtype, problem.result_dtype
+        variant = Variant(*types, cut.along, cut.lane_stride == 1, cut.splits > 1)
+        kernel = _load(f"randviz_{problem.op}", "reduce_loop.build", variant)
+        job = array("Q", _words(problem, cut))
+        partial_words = variant.split * job[jobs.CHUNKS] * cut.width * variant.fields
+        return kernel, job, -(-job[jobs.CHUNKS] // cut.batch), partial_words
 
     def launch(x: Tensor, result: int, mean: int) -> None:
+        kernel, template, tasks, partial_words = prepare(torch.get_num_threads())
         job = template[:]
         job[jobs.SOURCE], job[jobs.RESULT], job[jobs.MEAN] = x.data_ptr(), result, mean
-        address = job.buffer_info()[0]
-        if merge is None:
-            threads.run(summarise, address, tasks)
-            return
-        partials = torch.empty(
-            outputs * splits * jobs.PARTIAL_WORDS, dtype=torch.float64, device="cpu"
-        )
-        job[jobs.PARTIALS] = partials.data_ptr()
-        threads.run(summarise, address, tasks)
-        job[0] = 0
-        threads.run(merge, address, min(outputs // jobs.MERGED_TOGETHER, outputs * splits // 1024))
+        if partial_words:
+            partials = empty_strided((partial_words,), (1,), torch.float64)
+            job[jobs.PARTIALS] = partials.data_ptr()
+        threads.run(kernel, job.buffer_info()[0], tasks)
 
     return launch
 
 
-def _tile(problem: Problem) -> tuple[int, int, int]:
-    """How many outputs and how many inputs of each the lanes span, and the stride between lanes."""
-    (columns, (column_stride, _)), (rows, (row_stride,)) = problem.kept[-1], problem.reduced[-1]
-    lanes = vector_lanes()
-    if (
-        1 < columns <= jobs.MOST_LANES // lanes
-        and row_stride == columns * column_stride
-        and rows >= 4 * lanes
-    ):
-        return columns, lanes, column_stride  # narrow rows, end to end
-    across = columns >= lanes and column_stride < row_stride
-    if across or (rows < lanes and columns > rows):
-        # Lanes that are far apart are kept few, so that their cache lines last until the next row.
-        return min(columns, jobs.MOST_LANES if across else 4 * lanes), 1, column_stride
-    return 1, 1, row_stride
+def _words(problem: Problem, cut: Tiling) -> list[int]:
+    """The job, in the order that `jobs` gives, with zeros for the addresses."""
+    size, result_size = problem.dtype.itemsize, problem.result_dtype.itemsize
+    # The steps of a grid's axis are in the source, in the result and along the columns.
+    grid = [Axis(n, (step * size, out * result_size, 0)) for n, (step, out) in problem.kept]
+    columns, (column_step, result_step, _) = grid[cut.axis]
+    steps = column_step * cut.width, result_step * cut.width, cut.width
+    grid[cut.axis] = Axis(-(-columns // cut.width), steps)
+    grid.sort(key=lambda axis: axis.size > 1)  # an index into the last axis needs no division
+    tiles = math.prod(axis.size for axis in grid)
 
-
-_load = cache(load)
+    words = [0] * jobs.DIVISOR
+    words += problem.divisor_bits, columns, cut.width, problem.count
+    words += cut.splits, cut.chunk, cut.batch, tiles * cut.splits
+    words += cut.fold, column_step, result_step
+    words += (axis.size for axis in grid)
+    words += (axis.strides[i] for i in range(len(steps)) for axis in grid)
+    words += (axis.size for axis in problem.reduced)
+    words += (axis.strides[0] * size for axis in problem.reduced)
+    return words + [0] * (jobs.FINISHED + tiles - len(words) if cut.splits > 1 else 0)

@@ -4,135 +4,129 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from numba import types
+from numba.core import cgutils
 
 from ..formulas import moments
-from .jit import address_of, claim, floats_at, on_scalars, reader, stack
-from .jobs import (
-    BATCH,
-    CHUNK,
-    DIVISOR,
-    FOLD,
-    KEPT,
-    KEPT_STEPS,
-    LANE_STEP,
-    MEAN,
-    PARTIAL_WORDS,
-    PARTIALS,
-    REDUCED,
-    REDUCED_STEPS,
-    RESULT,
-    RESULT_STEPS,
-    SOURCE,
-    SPLITS,
-    WIDTH,
+from . import jobs
+from .jit import (
+    I64,
+    JOB,
+    address_of,
+    count_up,
+    floats_at,
+    inlined,
+    native,
+    on_scalars,
+    reader,
+    stack,
 )
-from .merge_loop import finisher, locate
 from .reduce import Variant
-from .sweep import PIVOT, SCALE, SQUARES, STATE_WORDS, TOTAL, sweeper
+from .summaries import PITCH, PIVOT, ROWS, SCALE, SQUARES, TOTAL, as_pivot, finisher, fold, merger
+from .sweep import sweeper
+from .vectors import Vectors
 
 
-def build(variant: Variant) -> Callable[[Any], None]:
+@native(types.int64, JOB, *[types.int64] * 3)
+def locate(vectors: Vectors, job: Any, sizes: Any, steps: Any, index: Any) -> Any:
+    """The offset of a flat index into the three axes that the job has at these places."""
+    builder = vectors.builder
+
+    def word(place: Any, axis: int) -> Any:
+        return builder.load(builder.gep(job, [builder.add(place, I64(axis))]))
+
+    offset = cgutils.alloca_once_value(builder, builder.mul(index, word(steps, 2)))
+    with builder.if_then(builder.icmp_signed(">=", index, word(sizes, 2))):  # division is slow
+        total = I64(0)
+        for axis in 2, 1, 0:
+            along = builder.urem(index, word(sizes, axis)) if axis else index
+            total = builder.add(total, builder.mul(along, word(steps, axis)))
+            index = builder.udiv(index, word(sizes, axis))
+        builder.store(total, offset)
+    return builder.load(offset)
+
+
+def build(variant: Variant) -> Callable[[Any, int, int], None]:
+    new_state, fields, is_split = (
+        stack(len(ROWS) * PITCH, torch.float64),
+        variant.fields,
+        variant.split,
+    )
+    summarise, merge, finish = _summariser(variant), merger(variant), finisher(variant)
+
+    def reduce(job: Any, first: int, stop: int) -> None:
+        state, splits = new_state(), job[jobs.SPLITS]
+        divisor = floats_at(address_of(job))[jobs.DIVISOR]
+        for chunk in range(first * job[jobs.BATCH], min(stop * job[jobs.BATCH], job[jobs.CHUNKS])):
+            tile, split = divmod(chunk, splits) if is_split else (chunk, 0)
+            source = job[jobs.SOURCE] + locate(job, jobs.TILES, jobs.TILE_SOURCES, tile)
+            column = locate(job, jobs.TILES, jobs.TILE_COLUMNS, tile)
+            width = min(job[jobs.WIDTH], job[jobs.COLUMNS] - column)
+            summarise(state, job, source, width, split * job[jobs.CHUNK])
+            if is_split:  # whichever thread ends a tile's last chunk merges them all
+                parts = floats_at(job[jobs.PARTIALS] + 8 * fields * job[jobs.WIDTH] * splits * tile)
+                for row in range(fields):
+                    for i in range(width):
+                        parts[(row * splits + split) * width + i] = state[row * PITCH + i]
+                if count_up(job, jobs.FINISHED + tile) < splits - 1:
+                    continue
+                merge(state, parts, job, width)
+            place = locate(job, jobs.TILES, jobs.TILE_RESULTS, tile)
+            result, mean = job[jobs.RESULT] + place, job[jobs.MEAN] + place
+            finish(state, width, result, mean, job[jobs.RESULT_STEP], job[jobs.INPUTS], divisor)
+
+    return reduce
+
+
+def _summariser(variant: Variant) -> Callable[..., Any]:
+    """summarise(state, job, source, width, first): the chunk that starts at input `first`."""
     spread, guarded, along = variant.spread, variant.guarded, variant.along
-    new_state, read = stack(STATE_WORDS, torch.float64), reader(variant.dtype)
-    sweep, finish = sweeper(variant), finisher(variant)
-    as_pivot, scale_for = on_scalars(moments.as_pivot, 1), on_scalars(moments.scale_for, 1)
+    sweep, read = sweeper(variant), reader(variant.dtype)
+    scale_for = on_scalars(moments.scale_for, 1)
 
-    def summarise(job: Any) -> None:
-        state = new_state()
-        fold, splits = 1 if along else job[FOLD], job[SPLITS]
-        columns, run = job[KEPT + 2], job[REDUCED + 2]
-        count, step = job[REDUCED] * job[REDUCED + 1] * run, job[REDUCED_STEPS + 2]
-        outputs, divisor = job[KEPT] * job[KEPT + 1] * columns, floats_at(address_of(job))[DIVISOR]
-        tiles = (columns + job[WIDTH] - 1) // job[WIDTH]
-        chunks = job[KEPT] * job[KEPT + 1] * tiles * splits
-        chunk = stop = 0
+    @inlined
+    def summarise(state: Any, job: Any, source: int, width: int, first: int) -> None:
+        groups, column_step = 1 if along else job[jobs.FOLD], job[jobs.COLUMN_STEP]
+        run, step = job[jobs.REDUCED + 2], job[jobs.REDUCED_STEPS + 2]
+        length = min(job[jobs.CHUNK], job[jobs.INPUTS] - first)
+        origin = source + locate(job, jobs.REDUCED, jobs.REDUCED_STEPS, first)
+
+        # The pivot is the first element. Guarded, a trial over a sixteenth of the chunk moves
+        # it to the mean; and a chunk whose values prove extreme starts again, rescaled.
+        fresh, rescaled, trial = True, False, guarded
         while True:
-            if chunk == stop:
-                chunk = claim(job) * job[BATCH]
-                stop = chunk + job[BATCH]
-            if chunk >= chunks:
-                return
-            tile, split = divmod(chunk, splits) if splits > 1 else (chunk, 0)
-            outer, column = divmod(tile, tiles) if tile >= tiles else (0, tile)
-            column *= job[WIDTH]
-            width = 1 if along else min(job[WIDTH], columns - column)
-            output = outer * columns + column
-            source = job[SOURCE] + locate(job, KEPT, KEPT_STEPS, output)
-            first = split * job[CHUNK]
-            length = min(job[CHUNK], count - first)
-            origin = source + locate(job, REDUCED, REDUCED_STEPS, first)
-
-            # The pivot is the first element. Guarded, a trial over a sixteenth of the chunk moves
-            # it to the mean; and a chunk whose values prove extreme starts again, rescaled.
-            fresh, rescaled, trial = True, False, guarded
-            while True:
-                for i in range(width if spread else 0):
+            if spread:
+                for i in range(width if fresh else 0):
                     scale = state[SCALE + i] = state[SCALE + i] if rescaled else 1.0
-                    if fresh:
-                        (state[PIVOT + i],) = as_pivot(
-                            read(origin + i * job[KEPT_STEPS + 2]) * scale
-                        )
-                for i in range(width * fold - width if spread else 0):
-                    state[PIVOT + width + i], state[SCALE + width + i] = (
-                        state[PIVOT + i],
-                        state[SCALE + i],
-                    )
-                for i in range(width * fold):
-                    state[TOTAL + i] = state[SQUARES + i] = 0.0
+                    (state[PIVOT + i],) = as_pivot(read(origin + i * column_step) * scale)
+                for i in range(width * groups - width):
+                    state[PIVOT + width + i] = state[PIVOT + i]
+                    state[SCALE + width + i] = state[SCALE + i]
+            for i in range(width * groups):
+                state[TOTAL + i] = 0.0
+                if spread:
+                    state[SQUARES + i] = 0.0
 
-                taken = min(length, max(32, length // 16)) if trial else length
-                position = first
-                while position < first + taken:
-                    address = source + locate(job, REDUCED, REDUCED_STEPS, position)
-                    done = position % run if position >= run else position
-                    rows = min(run - done, first + taken - position)
-                    sweep(state, address, width, fold, job[LANE_STEP], rows, step)
-                    position += rows
+            taken = min(length, max(32, length // 16)) if trial else length
+            position, done = first, first % run if first >= run else first
+            while position < first + taken:
+                address = source + locate(job, jobs.REDUCED, jobs.REDUCED_STEPS, position)
+                rows = min(run - done, first + taken - position)
+                sweep(state, address, width, column_step, rows, step, groups)
+                position, done = position + rows, 0
+            fold(state, PITCH, 1 + spread, groups, width)
 
-                lanes = width * fold
-                while lanes > width:
-                    lanes >>= 1
-                    for i in range(lanes):
-                        state[TOTAL + i] += state[TOTAL + lanes + i]
-                        if spread:
-                            state[SQUARES + i] += state[SQUARES + lanes + i]
-                if not guarded:
-                    break
-                fresh = False
-                for i in range(width):
-                    if trial:
-                        (state[PIVOT + i],) = as_pivot(state[PIVOT + i] + state[TOTAL + i] / taken)
-                    elif not rescaled:
-                        (state[SCALE + i],) = scale_for(state[PIVOT + i], state[SQUARES + i])
-                        fresh |= state[SCALE + i] != 1
-                if not (trial or fresh):
-                    break
-                trial, rescaled = fresh, rescaled or fresh
-
-            place = locate(job, KEPT, RESULT_STEPS, output)
+            if not guarded:
+                break
+            fresh = False
             for i in range(width):
-                pivot, scale = (
-                    state[PIVOT + i] if spread else 0.0,
-                    state[SCALE + i] if guarded else 1.0,
-                )
-                total, squares = state[TOTAL + i], state[SQUARES + i]
-                if splits == 1:
-                    finish(
-                        job[RESULT] + place,
-                        job[MEAN] + place,
-                        pivot,
-                        total,
-                        squares,
-                        scale,
-                        count,
-                        divisor,
-                    )
-                    place += job[RESULT_STEPS + 2]
-                else:
-                    partial = floats_at(
-                        job[PARTIALS] + 8 * PARTIAL_WORDS * (split * outputs + output + i)
-                    )
-                    partial[0], partial[1], partial[2], partial[3] = pivot, total, squares, scale
-            chunk += 1
+                if trial:
+                    (state[PIVOT + i],) = as_pivot(state[PIVOT + i] + state[TOTAL + i] / taken)
+                elif not rescaled:
+                    (state[SCALE + i],) = scale_for(state[PIVOT + i], state[SQUARES + i])
+                    fresh |= state[SCALE + i] != 1
+            if not (trial or fresh):
+                break
+            trial, rescaled = fresh, rescaled or fresh
 
     return summarise

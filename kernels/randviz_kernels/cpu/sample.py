@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from .. import keys
-from ..keys import Key
 from ..layout import Axis
 from ..recipes import Kernel, Recipe
 from . import jobs, threads
@@ -26,44 +25,47 @@ def dense(recipe: Recipe) -> Callable[..., None]:
         x: Tensor, address: int, count: int, generator: torch.Generator | None, seed: int | None
     ) -> None:
         key, stream = keys.from_cpu(generator) if seed is None else keys.from_seed(seed, generator)
-        job = array("Q", (0, 0, 0, count, key, stream, address, *words))
-        if count < TASK_ELEMENTS:
+        job = array("Q", (0, 0, count, key, stream, address, *words))
+        if count <= TASK_ELEMENTS:
             native.call(job.buffer_info()[0])
         else:
-            threads.run(native, job.buffer_info()[0], count // TASK_ELEMENTS)
+            threads.run(native, job.buffer_info()[0], -(-count // TASK_ELEMENTS))
 
     return launch
 
 
-def strided(
-    recipe: Recipe,
-    operands: Sequence[Tensor],
-    axes: Sequence[Axis],
-    generator: torch.Generator | None,
-    seed: int | None,
-    key: Key | None,
-) -> bool:
-    """Fill the first operand, reading the others. Returns whether their values were valid."""
+def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:
+    """A launcher that fills the tensor at the first address, reading those at the others."""
     kernel, words = recipe
-    if key is None:
-        key = keys.from_cpu(generator) if seed is None else keys.from_seed(seed, generator)
-    count = math.prod(axis.size for axis in axes)
-    job = array(
-        "Q", (0, 0, 0, count, *(key.tolist() if isinstance(key, Tensor) else key), 0, *words)
-    )
-    job.extend([0] * (jobs.SAMPLING_WORDS - len(job)))
-    places = [jobs.OUT, *(jobs.OUT + 1 + i for i, p in enumerate(kernel.parameters) if p.stored)]
-    for place, operand in zip(places, operands, strict=True):
-        job[place] = operand.data_ptr()
-    native = _compile(kernel)
+    native, count = _compile(kernel), math.prod(axis.size for axis in axes)
+    template = array("Q", (0, 0, count, 0, 0, 0, *words))
+    template.extend([0] * (jobs.SAMPLING_WORDS - len(template)))
+    dtypes = {jobs.OUT: kernel.dtype}
+    dtypes |= {jobs.OUT + 1 + i: p.stored for i, p in enumerate(kernel.parameters) if p.stored}
     if len(axes) > 1 or set(axes[0].strides) != {1}:
-        job.extend((native.address, len(axes), len(operands), *(a.size for a in axes[::-1])))
-        for i, (place, operand) in enumerate(zip(places, operands, strict=True)):
-            size = operand.element_size()
-            job.extend((place, size, *(axis.strides[i] * size for axis in axes[::-1])))
+        template.extend((native.task, len(axes), len(dtypes), *(a.size for a in axes[::-1])))
+        for i, (place, dtype) in enumerate(dtypes.items()):
+            size = dtype.itemsize
+            template.extend((place, size, *(axis.strides[i] * size for axis in axes[::-1])))
         native = _tiler()
-    threads.run(native, job.buffer_info()[0], count // TASK_ELEMENTS)
-    return not job[jobs.INVALID]
+
+    def launch(
+        x: Tensor,
+        addresses: Sequence[int],
+        generator: torch.Generator | None,
+        seed: int | None,
+        key: Tensor | None,
+    ) -> bool:
+        job = template[:]
+        if key is None:
+            drawn = keys.from_cpu(generator) if seed is None else keys.from_seed(seed, generator)
+        job[jobs.KEY], job[jobs.STREAM] = drawn if key is None else key.tolist()
+        for place, address in zip(dtypes, addresses, strict=True):
+            job[place] = address
+        threads.run(native, job.buffer_info()[0], -(-count // TASK_ELEMENTS))
+        return not job[jobs.INVALID]
+
+    return launch
 
 
 @cache

@@ -11,7 +11,7 @@ from numba.core import cgutils
 from ..formulas.lanes import Lanes
 from ..recipes import Kernel
 from .cache import has
-from .jit import I64, claim, native
+from .jit import I64, JOB, native
 from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
 from .vectors import CACHE_LINE, PREFETCH_BYTES, Vectors
 
@@ -21,18 +21,13 @@ BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
 AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 
 
-def build(kernel: Kernel) -> Callable[[Any], None]:
-    @native(types.void, types.CPointer(types.int64), types.int64, types.int64)
+def build(kernel: Kernel) -> Callable[[Any, int, int], None]:
+    @native(types.void, JOB, types.int64, types.int64)
     def fill(vectors: Vectors, job: Any, start: Any, stop: Any) -> None:
         _emit_loop(kernel, vectors, job, start, stop)
 
-    def sample(job: Any) -> None:
-        while True:
-            start = claim(job) * TASK_ELEMENTS
-            if start >= job[COUNT]:
-                return
-            stop = start + TASK_ELEMENTS
-            fill(job, start, stop if stop < job[COUNT] else job[COUNT])
+    def sample(job: Any, first: int, stop: int) -> None:
+        fill(job, first * TASK_ELEMENTS, min(stop * TASK_ELEMENTS, job[COUNT]))
 
     return sample
 

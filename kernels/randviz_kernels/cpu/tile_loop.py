@@ -4,24 +4,28 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .jit import I64, address_of, claim, native, stack
-from .jobs import COUNT, FIRST, INVALID, KERNEL, OUT, RANK, SAMPLING_WORDS, SIZES, TENSORS
+from .jit import I64, address_of, native, run_task, stack
+from .jobs import (
+    COUNT,
+    FIRST,
+    INVALID,
+    KERNEL,
+    OUT,
+    RANK,
+    SAMPLING_WORDS,
+    SIZES,
+    TASK_ELEMENTS,
+    TENSORS,
+)
 from .vectors import Vectors
 
 TILE = 2048
 MOST_TENSORS = 4
 MOST_AXES = 64
 _WORDS = {1: torch.uint8, 2: torch.uint16, 4: torch.uint32, 8: torch.uint64}
-
-
-@native(types.void, types.int64, types.CPointer(types.int64))
-def call(vectors: Vectors, address: Any, job: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [job.type])
-    vectors.builder.call(vectors.builder.inttoptr(address, signature.as_pointer()), [job])
 
 
 @native(types.void, *[types.int64] * 6)
@@ -46,24 +50,21 @@ def copy(
     builder.position_at_end(done)
 
 
-def build() -> Callable[[Any], None]:
+def build() -> Callable[[Any, int, int], None]:
     new_job, new_tiles, new_index = (
         stack(SAMPLING_WORDS),
         stack(MOST_TENSORS * TILE),
         stack(MOST_AXES),
     )
 
-    def sample_tiles(job: Any) -> None:
+    def sample_tiles(job: Any, first: int, stop: int) -> None:
         dense, tiles, index = new_job(), address_of(new_tiles()), new_index()
         rank, tensors = job[RANK], job[TENSORS]
-        while True:
-            start = claim(job) * TILE
-            if start >= job[COUNT]:
-                return
+        for start in range(first * TASK_ELEMENTS, min(stop * TASK_ELEMENTS, job[COUNT]), TILE):
             for word in range(SAMPLING_WORDS):
                 dense[word] = job[word]
             count = min(TILE, job[COUNT] - start)
-            dense[0], dense[FIRST], dense[COUNT] = 0, start, count
+            dense[FIRST], dense[COUNT] = start, count
             # The output is tensor 0 and comes last: the kernel runs just before it is copied.
             for tensor in range(tensors - 1, -1, -1):
                 entry = SIZES + rank + tensor * (rank + 2)
@@ -78,7 +79,7 @@ def build() -> Callable[[Any], None]:
                 tile = tiles + 8 * TILE * tensor
                 dense[place] = address if direct else tile
                 if place == OUT:
-                    call(job[KERNEL], dense)
+                    run_task(job[KERNEL], address_of(dense), 0)
                 left = 0 if direct else count
                 while left:
                     run = min(left, job[SIZES] - index[0])

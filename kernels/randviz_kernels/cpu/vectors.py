@@ -95,6 +95,9 @@ class Vectors:
         one = self.builder.insert_element(ir.VectorType(value.type, 1)(None), value, I32(0))
         return self.shuffle(one, one, [0] * count)
 
+    def address(self, pointer: Any, index: Lanes) -> Any:
+        return self.builder.ptrtoint(self.builder.gep(pointer, [index.value]), ir.IntType(64))
+
     def load(self, address: Any, dtype: torch.dtype, count: int) -> Lanes:
         """`count` neighbouring elements at an integer address, or a scalar if count is 0."""
         dtype = stored_as(dtype)

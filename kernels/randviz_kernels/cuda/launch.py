@@ -30,6 +30,7 @@ class Program:
     text: str
     warps: int
     scope: dict[str, Any] = field(default_factory=dict)
+    most_registers: int | None = None
     loaded: dict[int, tuple[Any, ...]] = field(default_factory=dict)
 
     def define(self) -> Any:
@@ -45,6 +46,7 @@ class Program:
         kernel = self.define()
         # Fusing at the compiler's choice could round one formula differently in two kernels.
         options = {"num_warps": self.warps, "num_stages": 1, "enable_fp_fusion": False}
+        options |= {"maxnreg": self.most_registers} if self.most_registers else {}
         source = ASTSource(kernel, dict.fromkeys(kernel.arg_names, "u64"))
         return triton.compile(source, target=target, options=options)
 

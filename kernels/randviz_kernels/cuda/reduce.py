@@ -8,8 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import layout
 from ..dtypes import dtype_name
 from ..formulas import moments
+from ..layout import Axis
 from ..plans import Problem
 from . import reduce_kernels
 from .launch import Program
@@ -19,37 +21,46 @@ from .tiling import WARPS, Tiling, power_of_two, tiling
 
 # A summary is a total, squares, a pivot and a scale.
 PARTIAL_WORDS = 4
-# The summaries that one program of the merge reads, if each output has fewer.
+# The summaries that one program of a separate merge reads, if each output has fewer.
 MERGE_TILE = 512
+# Any one of so few inputs is near enough to their mean for a pivot: it costs at most two bits.
+FEW_INPUTS = 4
+
+
+def allocator(size: tuple[int, ...], dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+    """A function that makes a new tensor on its argument's device."""
+    strides = layout.dense_strides(size)
+    # What compiled graphs allocate with. It skips the dispatcher, which is most of `torch.empty`.
+    on_current_device: Callable[..., Tensor] = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
+
+    def new(x: Tensor) -> Tensor:
+        if x.is_cuda and x.get_device() == torch._C._cuda_getDevice():
+            return on_current_device(size, strides, dtype)
+        return x.new_empty(size, dtype=dtype)
+
+    return new
 
 
 def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     cut = tiling(problem)
     numbers = _numbers(problem, cut)
-    common = _as_known(numbers, problem) | {
-        "partials": "partials.to(tl.pointer_type(tl.float64))",
-        "AS_PIVOT": "as_pivot",
-        "FINISH": "results",
-        "WITH_MEAN": problem.op.endswith("_mean"),
-        "RESULT_DTYPE": triton_type(problem.result_dtype),
-        "KEPT_RANK": max(1, sum(axis.size > 1 for axis in problem.kept)),
-    }
-    summarise = [_summarise(problem, cut, common, aligned) for aligned in (False, True)]
-    merge, merged = _merge(problem, cut, common)
-    outputs, rest = problem.outputs, (problem.divisor_bits, *numbers.values())
+    common = _as_known(numbers, problem) | _constants(problem, cut)
+    first = [
+        _entry(problem, "", WARPS, cut.registers, common | _source(problem, cut, a))
+        for a in (False, True)
+    ]
+    merge, merge_programs = (None, 0) if cut.fused else _merge(problem, common)
+    words = PARTIAL_WORDS * problem.outputs * cut.splits + cut.tiles
+    new_partials = allocator((words,), torch.float64) if cut.splits > 1 else None
+    programs, rest = cut.tiles * cut.splits, (problem.divisor_bits, *numbers.values())
 
     def launch(x: Tensor, result: int, mean: int) -> None:
         device, source = x.get_device(), x.data_ptr()
-        first = summarise[source % 16 == 0]
-        if cut.splits == 1:
-            first.launch(device, cut.tiles, source, result, mean, 0, *rest)
-            return
-        partials = torch.empty(
-            PARTIAL_WORDS * outputs * cut.splits, dtype=torch.float64, device=x.device
-        )
-        arguments = source, result, mean, partials.data_ptr(), *rest
-        first.launch(device, cut.tiles * cut.splits, *arguments)
-        merge.launch(device, -(-outputs // merged), *arguments)
+        partials = new_partials(x) if new_partials else None
+        arguments = source, result, mean, 0 if partials is None else partials.data_ptr(), *rest
+        first[source % 16 == 0].launch(device, programs, *arguments)
+        if merge:
+            merge.launch(device, merge_programs, *arguments)
 
     return launch
 
@@ -80,58 +91,65 @@ def _as_known(numbers: dict[str, int], problem: Problem) -> dict[str, Any]:
     return known
 
 
-def _summarise(problem: Problem, cut: Tiling, common: dict[str, Any], aligned: bool) -> Program:
-    vector, rank = 16 // problem.dtype.itemsize, sum(axis.size > 1 for axis in problem.reduced)
-    long_rows = (
-        not cut.across
-        and rank == problem.reduced[-1].strides[0] == 1
-        and problem.count >= 32 * vector
-    )
-    ragged = any(n % vector for n in (problem.count, *(k.strides[0] for k in problem.kept)))
-    source = f"source.to(tl.pointer_type({triton_type(problem.dtype)}))"
-    arguments = {
-        "source": f"tl.multiple_of({source}, 16)" if aligned else source,
+def _constants(problem: Problem, cut: Tiling) -> dict[str, Any]:
+    return {
+        "partials": "partials.to(tl.pointer_type(tl.float64))",
         "ACCUMULATE": "accumulate" if problem.spread else None,
+        "MOVE": "move" if problem.spread else None,
+        "AS_PIVOT": "as_pivot",
         "SCALE_FOR": "scale_for",
-        "DTYPE": triton_type(problem.dtype),
-        "RANK": max(1, rank),
+        "FINISH": "results",
+        "WITH_MEAN": problem.op.endswith("_mean"),
+        "GUARDED": problem.spread and problem.dtype == torch.float64,
+        "DTYPE": triton_type(problem.result_dtype),
+        "KEPT_RANK": max(1, sum(axis.size > 1 for axis in problem.kept)),
+        "RANK": max(1, sum(axis.size > 1 for axis in problem.reduced)),
         "KEPT": cut.kept,
         "REDUCED": cut.reduced,
         "UNROLL": cut.unroll,
+        "PEEL": 1,
+        "TRIAL": problem.count > FEW_INPUTS,
+        "SPLITS": power_of_two(cut.splits),
+        "SUMMARISES": True,
+        "FINISHES": cut.fused,
+    }
+
+
+def _source(problem: Problem, cut: Tiling, aligned: bool) -> dict[str, Any]:
+    """How to read an input whose address is or is not a multiple of 16."""
+    vector, run = 16 // problem.dtype.itemsize, problem.reduced[-1]
+    long_rows = not cut.across and run == Axis(problem.count, (1,)) and run.size >= 32 * vector
+    ragged = any(n % vector for n in (problem.count, *(k.strides[0] for k in problem.kept)))
+    source = f"source.to(tl.pointer_type({triton_type(problem.dtype)}))"
+    return {
+        "source": f"tl.multiple_of({source}, 16)" if aligned else source,
         "PEEL": vector if long_rows and (ragged or not aligned) else 1,
-        "SPLIT": cut.splits > 1,
     }
-    return _entry(problem, "", "summarise", WARPS, common | arguments)
 
 
-def _merge(problem: Problem, cut: Tiling, common: dict[str, Any]) -> tuple[Program, int]:
-    """The kernel, and how many outputs each of its programs finishes."""
-    width = power_of_two(cut.splits)
-    kept = max(1, MERGE_TILE // width)
-    arguments = {
-        "MOVE": "move" if problem.spread else None,
-        "GUARDED": problem.spread and problem.dtype == torch.float64,
-        "KEPT": kept,
-        "SPLITS": width,
-    }
-    return _entry(problem, "_merge", "merge", max(WARPS, width // 256), common | arguments), kept
+def _merge(problem: Problem, common: dict[str, Any]) -> tuple[Program, int]:
+    """A kernel that only finishes, and how many programs it needs."""
+    kept, warps = max(1, MERGE_TILE // common["SPLITS"]), max(WARPS, common["SPLITS"] // 256)
+    given = common | {"KEPT": kept, "SUMMARISES": False, "FINISHES": True}
+    return _entry(problem, "_merge", warps, None, given), -(-problem.outputs // kept)
 
 
 def _entry(
-    problem: Problem, suffix: str, callee: str, warps: int, given: dict[str, Any]
+    problem: Problem, suffix: str, warps: int, registers: int | None, given: dict[str, Any]
 ) -> Program:
-    """A kernel that calls one of `reduce_kernels`. Both take the same run-time arguments."""
+    """A kernel that calls `reduce_kernels.reduce`."""
     name = f"randviz_{problem.op}_{dtype_name(problem.dtype)}{suffix}"
     names = dict.fromkeys(
         ["source", "result", "mean", "partials", "divisor", *filter(str.islower, given)]
     )
-    parameters = getattr(reduce_kernels, callee).arg_names
-    call = ", ".join(str(given.get(parameter, parameter)) for parameter in parameters)
-    return _program(name, problem.op, function(name, list(names), [f"{callee}({call})"]), warps)
+    call = ", ".join(str(given.get(name, name)) for name in reduce_kernels.reduce.arg_names)
+    return _program(
+        name, problem.op, function(name, list(names), [f"reduce({call})"]), warps, registers
+    )
 
 
 @cache
-def _program(name: str, op: str, entry: str, warps: int) -> Program:
+def _program(name: str, op: str, entry: str, warps: int, registers: int | None) -> Program:
     text = (
         of_formula("accumulate", moments.accumulate, 4)
         + of_formula("as_pivot", moments.as_pivot, 1)
@@ -139,5 +157,4 @@ def _program(name: str, op: str, entry: str, warps: int) -> Program:
         + of_formula("move", moments.move, 6)
         + of_formula("results", partial(moments.finish, op), 6)
     )
-    scope = {"summarise": reduce_kernels.summarise, "merge": reduce_kernels.merge}
-    return Program(name, text + entry, warps, scope)
+    return Program(name, text + entry, warps, {"reduce": reduce_kernels.reduce}, registers)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from ctypes import addressof
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from .. import keys
 from ..keys import Key
 from ..layout import Axis
 from ..recipes import Kernel, Recipe
+from . import flags
 from .launch import Program
 from .sample_kernel import Access, Layout, block_elements, is_dense, program
 
@@ -51,45 +53,51 @@ def _dense(
     return program(kernel, layout), block_elements(kernel, layout)
 
 
-def strided(
-    recipe: Recipe,
-    operands: Sequence[Tensor],
-    axes: Sequence[Axis],
-    generator: torch.Generator | None,
-    seed: int | None,
-    key: Key | None,
-) -> bool:
-    """Fill the first operand, reading the others. Returns whether their values were valid."""
-    kernel, out = recipe.kernel, operands[0]
-    device = out.get_device()
-    if key is None:
-        key = keys.from_cuda(generator, device) if seed is None else keys.from_seed(seed, generator)
-    count, addresses = math.prod(axis.size for axis in axes), [x.data_ptr() for x in operands]
-    layout = _layout(
-        tuple(a % 16 == 0 for a in addresses), tuple(axes), count, isinstance(key, Tensor)
-    )
-    tensors = iter(addresses[1:])
-    arguments = [*_key_words(key), count, addresses[0]]
-    arguments += (
-        next(tensors) if p.stored else w
-        for p, w in zip(kernel.parameters, recipe.words, strict=True)
-    )
-    invalid = None
-    if any(parameter.domain for parameter in kernel.parameters):
-        invalid = out.new_zeros((), dtype=torch.int32)
-        arguments.append(invalid.data_ptr())
-    if not is_dense(layout):
-        arguments += (axis.size for axis in axes[1:])
-        arguments += (axis.strides[t] for t in range(len(operands)) for axis in axes)
-    program(kernel, layout).launch(device, -(-count // block_elements(kernel, layout)), *arguments)
-    return invalid is None or keys.capturing(device) or not invalid.item()
+def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:
+    """A launcher that fills the tensor at the first address, reading those at the others."""
+    kernel, count = recipe.kernel, math.prod(axis.size for axis in axes)
+    places = [0, *(1 + i for i, parameter in enumerate(kernel.parameters) if parameter.stored)]
+    checks = any(parameter.domain for parameter in kernel.parameters)
+    geometry = [axis.size for axis in axes[1:]]
+    geometry += (axis.strides[t] for t in range(len(places)) for axis in axes)
+
+    @cache
+    def choose(key_in_memory: bool, *aligned: bool) -> tuple[Program, int, list[int]]:
+        layout = _layout(aligned, axes, count, key_in_memory)
+        programs = -(-count // block_elements(kernel, layout))
+        return program(kernel, layout), programs, [] if is_dense(layout) else geometry
+
+    def launch(
+        x: Tensor,
+        addresses: Sequence[int],
+        generator: torch.Generator | None,
+        seed: int | None,
+        key: Key | None,
+    ) -> bool:
+        device = x.get_device()
+        if key is None:
+            key = (
+                keys.from_cuda(generator, device)
+                if seed is None
+                else keys.from_seed(seed, generator)
+            )
+        compiled, programs, rest = choose(type(key) is not tuple, *[not a % 16 for a in addresses])
+        words = [0, *recipe.words]
+        for place, address in zip(places, addresses, strict=True):
+            words[place] = address
+        flag = flags.lowered() if checks and not keys.capturing(device) else None
+        if checks:
+            words.append(0 if flag is None else addressof(flag))
+        compiled.launch(device, programs, *_key_words(key), count, *words, *rest)
+        return flag is None or not flags.is_raised(flag, device)
+
+    return launch
 
 
 def _key_words(key: Key) -> tuple[int, int]:
     return key if isinstance(key, tuple) else (key.data_ptr(), key.data_ptr() + 8)
 
 
-@lru_cache(maxsize=1024)
 def _layout(
     aligned: Sequence[bool], axes: Sequence[Axis], count: int, key_in_memory: bool
 ) -> Layout:

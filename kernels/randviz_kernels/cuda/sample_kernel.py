@@ -25,7 +25,7 @@ def pair(x, which: tl.constexpr):
 @triton.jit
 def report(invalid, valid):
     if tl.min(valid.to(tl.int32)) == 0:
-        tl.store(invalid.to(tl.pointer_type(tl.int32)), 1)
+        tl.store(invalid.to(tl.pointer_type(tl.int32)), 1, invalid != 0)
 
 """
 
@@ -64,7 +64,7 @@ def block_elements(kernel: Kernel, layout: Layout) -> int:
 def program(kernel: Kernel, layout: Layout) -> Program:
     """Its arguments are the key, the stream, the count, the output and each parameter's word.
 
-    Then come the address of a flag, if a parameter is checked; and unless every tensor is dense,
+    Then come a flag's address or 0, if a parameter is checked; and unless every tensor is dense,
     the sizes but the outermost and each tensor's strides, outermost first.
     """
     names = ["key", "stream", "count", "out", *(f"word{i}" for i in range(len(kernel.parameters)))]

@@ -15,10 +15,18 @@ LONG_TURNS = 64
 FEW_PROGRAMS = 1024
 # Chunks multiply the programs up to this, which bounds the memory and the time for merging them.
 MOST_PROGRAMS = 4096
+# A tile of so few outputs fits in the registers that leave room for eight programs on an SM. Told
+# that it has them, ptxas keeps more loads in flight, and spills only in the merge.
+FEW_KEPT, REGISTERS = 16, 64
+# The most words of summaries that a tile's last program merges. More take a second kernel.
+FUSED_WORDS = 4096
 
 
 class Tiling(NamedTuple):
-    """A tile spans `kept` outputs and `reduced` inputs of each; `across` if outputs are nearer."""
+    """A tile spans `kept` outputs and `reduced` inputs of each; `across` if outputs are nearer.
+
+    `fused` says that one kernel does everything.
+    """
 
     across: bool
     kept: int
@@ -27,6 +35,11 @@ class Tiling(NamedTuple):
     tiles: int
     chunk: int
     splits: int
+    fused: bool
+
+    @property
+    def registers(self) -> int | None:
+        return REGISTERS if self.kept <= FEW_KEPT else None
 
 
 def tiling(problem: Problem) -> Tiling:
@@ -37,10 +50,15 @@ def tiling(problem: Problem) -> Tiling:
     unroll = min(UNROLL, turns)
     wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
     # Across, a program has many outputs to add up at its end, so fewer programs do better.
-    most = MOST_PROGRAMS // ((4 if problem.spread else 2) if across else 1)
-    splits = max(1, min(round(most / tiles), wanted)) if turns > LEAST_TURNS else 1
+    most = round(MOST_PROGRAMS / tiles / ((4 if problem.spread else 2) if across else 1))
+    if not across and tiles <= FEW_PROGRAMS // 4:  # one wave, which is then nearly full
+        most = FEW_PROGRAMS // tiles
+    splits = max(1, min(most, wanted)) if turns > LEAST_TURNS else 1
     chunk = -(-turns // (splits * unroll)) * unroll * reduced
-    return Tiling(across, kept, reduced, unroll, tiles, chunk, -(-problem.count // chunk))
+    splits = -(-problem.count // chunk)
+    words = kept * power_of_two(splits) * (3 if problem.spread else 1)
+    fused = splits == 1 or (kept <= FEW_KEPT and words <= FUSED_WORDS)
+    return Tiling(across, kept, reduced, unroll, tiles, chunk, splits, fused)
 
 
 def power_of_two(n: int) -> int:

@@ -75,6 +75,12 @@ def complex_normal(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
     return normal(draw, mean, std * math.sqrt(0.5))
 
 
+def complex_normal_about_real(draw: Draw, mean: Lanes, std: Lanes) -> Lanes:
+    """`complex_normal` with a real mean, which arrives in the lanes of both parts."""
+    real, _ = pairs(mean)
+    return complex_normal(draw, interleave(real, (real.signed() & 0).view(real.dtype)), std)
+
+
 def log_normal(draw: Draw, std2: Lanes, median: Lanes) -> Lanes:
     """std2 is in powers of two. Outside the exponent, a large mean cannot swamp a small std."""
     return median * exp2(normal(draw, std2.like(0), std2))
@@ -101,7 +107,7 @@ def cauchy(draw: Draw, median: Lanes, sigma: Lanes) -> Lanes:
 
 def geometric(draw: Draw, scale2: Lanes, limit: Lanes | None = None) -> Lanes:
     """An exponential rounded up. From `limit`, if it can be reached, the result saturates."""
-    x = exponential(draw, scale2)
+    x = exponential(draw.widened() if scale2.width > draw.bits.width else draw, scale2)
     held = x if limit is None else x.at_most(limit)
     if draw.dtype.is_floating_point:
         return ceil(held)

@@ -65,7 +65,9 @@ def log2_unit(bits: Lanes, dtype: torch.dtype) -> Lanes:
     u, shift = unit(bits), FRACTION_BITS[bits.width]
     exponent = (u.signed() - u.like(math.sqrt(0.5)).signed()) >> shift
     mantissa = (u.signed() - (exponent << shift)).view(u.dtype)
-    f = where(exponent.equals(0), unit_less_one(bits), mantissa - 1)
+    f = mantissa - 1
+    if u.dtype == float32 or dtype.itemsize == 8:  # otherwise u has bits to spare near 1
+        f = where(exponent.equals(0), unit_less_one(bits), f)
     if u.dtype == float64:
         f = f * reciprocal(f + 2)
     series = polynomial(f * f, ATANH) if u.dtype == float64 else polynomial(f, LOG1P)

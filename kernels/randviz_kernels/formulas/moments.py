@@ -46,7 +46,8 @@ def finish(
     """The results of a reduction. A sum or a mean is taken about a pivot of zero."""
     if op in ("sum", "mean"):
         return (total if op == "sum" else total / count,)
-    unit, offset = 1 / scale, total / count
+    # The reciprocal of a power of two mirrors its exponent, which is cheaper than dividing.
+    unit, offset = ((2046 << 52) - scale.signed()).view(scale.dtype), total / count
     deviations = fma(-total, offset, squares)
     variance = where(deviations < 0, deviations.like(0), deviations) / divisor
     spread = sqrt(variance) * unit if op.startswith("std") else variance * unit * unit

@@ -31,6 +31,11 @@ class Draw:
     spare: Lanes | None
     dtype: torch.dtype
 
+    def widened(self) -> "Draw":
+        """32 bits followed by their spare bits."""
+        assert self.spare is not None
+        return Draw((self.bits.to(uint64) << 32) | self.spare.to(uint64), None, self.dtype)
+
 
 def philox(counter: Words, key: tuple[Lanes, Lanes]) -> list[Words]:
     """The state after each round. In lanes wider than 32 bits, the upper bits mean nothing."""

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import randviz_kernels as rk
-from randviz_kernels.cpu import threads
+from randviz_kernels import targets
 
 
 @pytest.fixture(autouse=True)
@@ -14,13 +14,15 @@ def restore_threads():
 
 def results():
     x = rk.normal_(torch.empty(1000, 1003), seed=1)
-    return x, rk.normal_(x.clone().T, seed=1), *rk.var_mean(x), *rk.var_mean(x.double(), 0)
+    wide = rk.normal_(x.double(), seed=2)  # float32 results would hide the order of additions
+    moments = [moment for dim in (None, 0, 1) for moment in rk.var_mean(wide, dim)]
+    return x, rk.normal_(x.clone().T, seed=1), *moments, rk.sum(wide.view(20, 50, -1), 1)
 
 
 @pytest.mark.parametrize("openmp", [True, False])
 def test_any_thread_count_gives_the_same_bits_and_is_left_alone(monkeypatch, openmp):
     if not openmp:
-        monkeypatch.setattr(threads, "_openmp", lambda: None)
+        monkeypatch.setattr(targets, "forks", 1)
     torch.set_num_threads(1)
     expected = results()
     for count in 2, 5:

@@ -37,6 +37,19 @@ def test_work_goes_to_the_current_stream():
     assert total == rk.sum(x) > 0
 
 
+@pytest.mark.parametrize("fill", [0, 1, -1, 0x7FF5_A3C9_7FB7_0000])
+def test_reductions_on_several_streams_agree_whatever_their_scratch_held(fill):
+    x = torch.randn(3, 2_000_003, device="cuda", dtype=torch.float64)
+    expected, results = torch.stack(rk.var_mean(x, 1)), []
+    torch.cuda.synchronize()
+    for stream in [torch.cuda.Stream() for _ in range(4)] * 50:
+        with torch.cuda.stream(stream):
+            torch.full((2**16,), fill, device="cuda")  # freed at once, and handed out again
+            results.append(torch.stack(rk.var_mean(x, 1)))
+    torch.cuda.synchronize()
+    assert (torch.stack(results) == expected).all()
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_work_goes_to_the_tensors_own_gpu():
     first, second = (rk.normal_(torch.empty(1000, device=i), seed=1) for i in (0, 1))
