@@ -10,6 +10,7 @@ import torch
 from randviz.catalogue.implementations import IMPLEMENTATIONS
 from randviz.checking.subject import Subject
 from randviz.errors import InputError
+from randviz.measure import recompiling
 from randviz.measure.loading import Function, keywords, load_function
 from randviz.plan.source import Source, read_source
 
@@ -43,7 +44,8 @@ def accepted(function: Function, subject: Subject) -> dict[str, Any]:
 
 def call(function: Function, tensor: torch.Tensor, params: dict[str, Any]) -> Any:
     try:
-        return function(tensor, **params)
+        with recompiling.without_limits():
+            return function(tensor, **params)
     except (InputError, torch.OutOfMemoryError):
         raise
     except (Exception, SystemExit) as error:

@@ -1,7 +1,6 @@
 """Holds the functions, tensors and timers of one process. It needs only torch."""
 
 import platform
-import sys
 from functools import cache, partial
 from importlib import metadata
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import torch
 
 from randviz.catalogue.dtypes import DTYPES
-from randviz.measure import ranges
+from randviz.measure import ranges, recompiling
 from randviz.measure.ceilings import measure_ceilings
 from randviz.measure.device_timer import DeviceTimer
 from randviz.measure.host_timer import HostTimer
@@ -48,7 +47,7 @@ class Bench:
         self.enter(case)
         if key not in self._loaded:
             self._loaded[key] = load_function(source, operation)
-        _lift_recompile_limit()
+        recompiling.lift_limits()
         function = self._loaded[key]
         return function, keywords(function, operation, case.params, DTYPES[case.dtype])
 
@@ -107,12 +106,6 @@ class Bench:
                 f"it needs {needed / 1e9:,.1f} GB, and {case.device} has "
                 f"{(free_bytes + held) / 1e9:,.1f} GB free"
             )
-
-
-def _lift_recompile_limit() -> None:
-    """Past 8 shapes or dtypes torch.compile runs the eager function, and that would be timed."""
-    if dynamo := sys.modules.get("torch._dynamo"):  # importing it takes seconds
-        dynamo.config.cache_size_limit = dynamo.config.accumulated_cache_size_limit = sys.maxsize
 
 
 @cache

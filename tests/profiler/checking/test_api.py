@@ -209,3 +209,14 @@ def test_torchs_default_device_is_not_consulted():
         assert check("torch", params={"mean": "tensor"}).verdict == "pass"
         assert check(coins, "bernoulli", {"p": p}).verdict == "pass"
         assert check("torch", "sum").verdict == "pass"
+
+
+def test_a_compiled_function_stays_compiled_at_every_size():
+    @torch.compile(backend="eager", dynamic=False)
+    def mine(out):
+        assert torch.compiler.is_compiling()
+        return out.normal_()
+
+    limit = torch._dynamo.config.cache_size_limit
+    assert randviz.check(mine, "normal", samples=2**18, device="cpu").verdict == "pass"
+    assert torch._dynamo.config.cache_size_limit == limit
