@@ -30,6 +30,7 @@ app.command(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="randviz")
     except InputError as error:

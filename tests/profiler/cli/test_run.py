@@ -121,3 +121,10 @@ def test_an_allowance_is_a_percentage():
     assert read_allowance("5%") == read_allowance("5") == 0.05
     with pytest.raises(InputError, match="5%"):
         read_allowance("0.05")
+
+
+def test_output_is_utf_8_in_any_locale():
+    run = Path(__file__).parents[3] / "assets" / "runs" / "cpu-small.json"
+    command = [*RANDVIZ, "report", run, "--format", "markdown"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "\N{MULTIPLICATION SIGN}" in printed.decode()
