@@ -47,11 +47,8 @@ def locate(vectors: Vectors, job: Any, sizes: Any, steps: Any, index: Any) -> An
 
 
 def build(variant: Variant) -> Callable[[Any, int, int], None]:
-    new_state, fields, is_split = (
-        stack(len(ROWS) * PITCH, torch.float64),
-        variant.fields,
-        variant.split,
-    )
+    new_state = stack(len(ROWS) * PITCH, torch.float64)
+    fields, is_split = variant.fields, variant.split
     summarise, merge, finish = _summariser(variant), merger(variant), finisher(variant)
 
     def reduce(job: Any, first: int, stop: int) -> None:

@@ -49,16 +49,15 @@ def vector_lanes() -> int:
 
 def tiling(problem: Problem, threads: int) -> Tiling:
     count, run, lanes = problem.count, problem.reduced[-1].size, vector_lanes()
-    size = problem.dtype.itemsize
-    task = (
-        min(max(problem.outputs * count * size // TASKS, LEAST_TASK_BYTES), MOST_TASK_BYTES) // size
-    )
+    share_bytes = problem.outputs * count * problem.dtype.itemsize // TASKS
+    task = min(max(share_bytes, LEAST_TASK_BYTES), MOST_TASK_BYTES) // problem.dtype.itemsize
     along, axis, width, fold, lane_stride = _tile(problem, task)
     splits = min(count // max(LEAST_CHUNK, task // width), MOST_PARTIALS // problem.outputs)
     chunk = -(-count // max(1, splits))
     chunk += -chunk % (run if run < chunk else fold)
     splits = -(-count // chunk)
-    if not along and fold == 1:  # here the width cannot change a result
+    # Here the width cannot change a result, so it narrows until each thread has two tasks.
+    if not along and fold == 1:
         columns = problem.kept[axis].size
         wanted = (2 * threads - 1) * columns // (problem.outputs * splits)
         width = min(width, -(-columns // (max(1, wanted) * lanes)) * lanes)
