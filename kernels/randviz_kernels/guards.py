@@ -8,6 +8,7 @@ from torch.compiler import is_compiling
 from . import layout
 
 PLAIN = (Tensor, torch.nn.Parameter)
+_dispatch_modes, _is_tracing = torch._C._len_torch_dispatch_stack, torch._C._is_tracing
 
 
 def require_tensor(name: str, x: object) -> None:
@@ -20,6 +21,21 @@ def require_tensor(name: str, x: object) -> None:
         raise ValueError(f"{name} is on {x.device}; the kernels run on cpu and cuda")
     if forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None:
         raise RuntimeError(f"{name} has a forward-mode tangent, which would be lost; detach it")
+    if is_compiling():
+        return
+    if torch._C._functorch.is_functorch_wrapped_tensor(x):
+        raise TypeError(
+            f"{name} comes from a torch.func transform, which the kernels do not support"
+        )
+    if _is_tracing() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
+        raise RuntimeError("torch.jit.trace and make_fx cannot see the kernels; use torch.compile")
+
+
+def is_plainly_eager() -> bool:
+    """Whether nothing is compiling, tracing or differentiating this call in forward mode."""
+    return (
+        not (is_compiling() or _dispatch_modes() or _is_tracing()) and forward_ad._current_level < 0
+    )
 
 
 def address(x: Tensor, span: int) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from . import gradients, guards, layout
@@ -31,12 +30,7 @@ def reduce(
         correction = _from_unbiased(unbiased, correction)
     call = None
     # Small calls are all overhead, so one that has been checked before goes straight to its plan.
-    if (
-        not is_compiling()
-        and type(x) is Tensor
-        and forward_ad._current_level < 0
-        and not x.requires_grad
-    ):
+    if guards.is_plainly_eager() and type(x) is Tensor and not x.requires_grad:
         kinds = tuple(map(type, dim)) if type(dim) is tuple else type(dim)
         try:
             call = (

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from . import guards, keys, layout, parameters, targets
@@ -38,7 +37,7 @@ def fill(
     """Fill x from a law."""
     alike = None
     # Small calls are all overhead, so the usual cases are recognised in as few steps as possible.
-    if not is_compiling() and type(x) is Tensor and forward_ad._current_level < 0:
+    if guards.is_plainly_eager() and type(x) is Tensor:
         dtype, cuda = x.dtype, x.is_cuda
         try:
             call = law, dtype, cuda, params, type(params[0]), type(params[-1])

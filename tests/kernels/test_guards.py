@@ -1,7 +1,8 @@
-"""Views that outlive their memory, as FSDP leaves them."""
+"""Views that outlive their memory, as FSDP leaves them, and tracers that would miss a kernel."""
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import randviz_kernels as rk
 
@@ -53,5 +54,15 @@ def test_storage_freed_before_the_backward_pass_is_refused(device):
 def test_a_view_of_a_wrapper_is_refused(device, call):
     x = torch.ones(100, device=device)
     call(x[10:])
-    with pytest.raises(TypeError, match="without plain memory"):
+    with pytest.raises(TypeError, match=r"torch\.func"):
         torch.func.functionalize(lambda x: call(x[10:]))(x)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("call", [rk.normal_, rk.sum])
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda f, x: make_fx(f)(x)])
+def test_a_tracer_is_refused(device, call, trace):
+    x = torch.ones(100, device=device)
+    call(x)
+    with pytest.raises(RuntimeError, match="cannot see the kernels"):
+        trace(lambda x: call(x), x)

@@ -116,7 +116,7 @@ def test_numbers_of_any_kind(device):
         (lambda x: rk.uniform_(x, seed=2**64), ValueError, "64 bits"),
         (lambda x: rk.uniform_(x, seed=1.5), TypeError, "seed must be an integer"),
         (lambda x: rk.uniform_(x, seed=1, generator=torch.Generator()), ValueError, "one of"),
-        (lambda x: torch.vmap(rk.uniform_)(x), TypeError, "plain memory"),
+        (lambda x: torch.vmap(rk.uniform_)(x), TypeError, "torch.func"),
         (lambda x: rk.bernoulli_(x, 1.5), ValueError, "p must be from 0 to 1"),
         (lambda x: rk.bernoulli_(x, math.nan), ValueError, "not nan"),
         (lambda x: rk.geometric_(x, 0), ValueError, "p must be above 0"),

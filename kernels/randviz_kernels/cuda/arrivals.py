@@ -25,5 +25,6 @@ def is_last(counter, seen, programs):
     tl.atomic_cas(counter, unmarked, tl.full([], MARK, tl.int64), sem="relaxed")
     tl.debug_barrier()  # one thread counts for the program, after every thread's stores
     last = (tl.atomic_add(counter, 1, sem="acq_rel") & 0xFFFF) == programs - 1
-    tl.store(counter, 0, last)
+    if last:
+        tl.store(counter, 0)
     return last

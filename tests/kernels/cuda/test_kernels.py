@@ -11,6 +11,7 @@ import torch
 import randviz_kernels as rk
 
 pytest.importorskip("triton")
+import triton
 from triton.backends.compiler import GPUTarget
 
 from tests.kernels.interpret import through_triton
@@ -38,6 +39,8 @@ def new(dtype):
     ],
 )
 def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, call):
+    if arch == 100 and triton.__version__.startswith("3.2."):
+        pytest.skip("this Triton predates sm_100")
     compiled = []
     with through_triton(
         lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
