@@ -36,6 +36,12 @@ def test_commands_parse():
         typer.main.get_command(app).commands[name].make_context(name, arguments)
 
 
+def test_the_readmes_check_finds_its_fault():
+    (line,) = re.findall(r"^randviz check .*", PAGES[0].read_text(), re.MULTILINE)
+    command = [sys.executable, "-m", *shlex.split(line, comments=True)]
+    assert subprocess.run(command, capture_output=True).returncode == 1
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())

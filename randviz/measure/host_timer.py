@@ -1,6 +1,8 @@
 """Times a function on the CPU."""
 
-from randviz.measure.pace import probe_s, waited_s
+import torch
+
+from randviz.measure.pace import others_waited_s, probe_s, waited_s
 from randviz.measure.timer import MakeCalls, Sample, run_batch
 
 # Well under a scheduler's time slice, so that on a busy machine most batches run undisturbed
@@ -8,6 +10,9 @@ from randviz.measure.timer import MakeCalls, Sample, run_batch
 BATCH_S = 300e-6
 MOST_CALLS = 100
 WARM_UP_S = 1e-3
+# A team is as slow as its last thread. One that waits this long for a core has lost a time slice,
+# where waking takes far less; a long batch can lose this share unharmed.
+SLICE_S, HARMLESS_SHARE = 1e-3, 0.25
 
 
 class HostTimer:
@@ -22,10 +27,13 @@ class HostTimer:
 
     def sample(self, count: int) -> Sample:
         calls = self._make_calls(count + self._brief)
-        waited = waited_s()
+        threaded = torch.get_num_threads() > 1
+        others_waited, waited = others_waited_s() if threaded else 0, waited_s()
         if self._brief:
             calls.pop(0)()  # thread pools have gone to sleep, and other code has run
         latency_s = run_batch(calls)
         pace_s, batch_s = probe_s(), latency_s * count
         running_s = max(batch_s - (waited_s() - waited), batch_s / 10)
-        return Sample(latency_s, None, count, pace_s=pace_s * batch_s / running_s)
+        lost_s = others_waited_s() - others_waited if threaded else 0
+        contended = lost_s > max(SLICE_S, HARMLESS_SHARE * batch_s)
+        return Sample(latency_s, None, count, False, pace_s * batch_s / running_s, contended)

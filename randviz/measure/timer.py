@@ -19,6 +19,7 @@ class Sample(NamedTuple):
     calls: int
     synchronises: bool = False
     pace_s: float | None = None
+    contended: bool = False
 
 
 class Timer(Protocol):

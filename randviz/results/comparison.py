@@ -42,6 +42,7 @@ class Comparison(Shown):
                 times = [median_estimate(frames.samples_of(p, self.metric)) for p in (old, new)]
                 noise, drift = noise_of(new.case.device, self.metric), self._drift(old, new)
                 speedup = unpaired_speedup(times[0], times[1], drift)
+                speedup = frames.unless_contended(speedup, old, new)
                 said = verdict(speedup, 0, (1 + noise.same) * (1 + noise.drift) - 1)
                 bound = frames.host_bound(old) or frames.host_bound(new)
                 values = [time.value for time in times]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from randviz.judge.intervals import count_outliers, median_estimate
+from randviz.judge.intervals import Estimate, count_outliers, median_estimate
 from randviz.judge.speedup import (
     GPU_DRIFT_S,
     noise_of,
@@ -61,6 +61,11 @@ def machine_change(one: Point, other: Point) -> float:
     return pace_change(one.pace_s, other.pace_s)
 
 
+def unless_contended(speedup: Estimate, *points: Point) -> Estimate:
+    """Otherwise nothing bounds it."""
+    return speedup._replace(low=0.0, high=math.inf) if any(p.contended for p in points) else speedup
+
+
 def timings_frame(record: Record) -> pd.DataFrame:
     ceilings = {(c.rank, c.device, c.threads): c for c in record.ceilings}
     rows = []
@@ -94,6 +99,7 @@ def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFram
             apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
             noise = noise_of(point.case.device, metric, apart)
             speedup = speedup.widened(machine_change(base, point) if apart else 1)
+            speedup = unless_contended(speedup, base, point)
             said = verdict(speedup, noise.margin, noise.same)
             rows.append((*point_key(point), *speedup, said, host_bound(point) or host_bound(base)))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)

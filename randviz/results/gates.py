@@ -10,11 +10,15 @@ def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     run = _latest(result)
     failed = (point for point in run.record.points if point.status != "ok")
     missing = _unfinished(run) + [f"{p.case.title}: {p.status}: {p.cause}" for p in failed]
+    points = run.record.points
     if isinstance(result, Comparison):
         table = result.speedups
         missing += result.lost
+        points += result.before.record.points
     else:
         table = result.speedups()
+    if any(point.contended for point in points):
+        missing.append("other work took the cores, so some points have no verdict; use --threads 1")
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
     slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]

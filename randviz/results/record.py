@@ -65,6 +65,11 @@ class Point(Outcome):
     pace_s: Positive | None = None  # on a CPU: the time of a fixed probe during the same rounds
     flags: tuple[str, ...] = ()
 
+    @property
+    def contended(self) -> bool:
+        """Its times are the scheduler's more than the function's, so they support no verdict."""
+        return "contended" in self.flags
+
     @model_validator(mode="after")
     def _timed_if_ok(self) -> Self:
         if self.status == "ok" and not self.latency_samples_s:

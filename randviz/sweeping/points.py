@@ -22,10 +22,12 @@ def outcome(case: Case, rank: int, failure: Failure | None) -> dict[str, Any]:
 
 def make_point(timed: Timed, hardware: Hardware) -> Point:
     case = timed.case
+    oversubscribed = not case.on_gpu and hardware.oversubscribed(case.threads)
     flags = {
         "synchronises": 2 * timed.synchronises > len(timed.latency_s),
         "throttled": not timed.failure and hardware.throttled(case.device),
-        "oversubscribed": not case.on_gpu and hardware.oversubscribed(case.threads),
+        "oversubscribed": oversubscribed,
+        "contended": 2 * timed.contended > len(timed.latency_s) and not oversubscribed,
     }
     return Point(
         **outcome(case, hardware.machine.rank, timed.failure),
@@ -44,7 +46,13 @@ def pace_s(workload: list[Point]) -> float:
     return fmean(point.pace_s or math.inf for point in workload)
 
 
+def disturbance(workload: list[Point]) -> tuple[bool, float]:
+    """Of two takes, the one with less is kept."""
+    return any(point.contended for point in workload), pace_s(workload)
+
+
 def worth_retaking(workload: list[Point], best_pace_s: float) -> bool:
-    """Whether the core was slow just then. Only the probe decides, never the timings themselves."""
+    """Whether the cores were slow or busy just then. The timings themselves never decide."""
     spent_s = sum(sum(point.latency_samples_s) * point.calls for point in workload)
-    return SLOW_PACE * best_pace_s < pace_s(workload) < math.inf and spent_s < MOST_RETAKE_S
+    contended, pace = disturbance(workload)
+    return (contended or SLOW_PACE * best_pace_s < pace < math.inf) and spent_s < MOST_RETAKE_S

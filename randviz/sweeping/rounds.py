@@ -23,10 +23,17 @@ class Timed:
     pace_s: list[float] = field(default_factory=list)
     calls: int = 0
     synchronises: int = 0  # how many samples waited for the GPU
+    contended: int = 0  # and in how many a thread waited for a core
     failure: Failure | None = None
 
     def add(
-        self, latency_s: float, host_s: float | None, calls: int, waits: bool, pace_s: float | None
+        self,
+        latency_s: float,
+        host_s: float | None,
+        calls: int,
+        waits: bool,
+        pace_s: float | None,
+        contended: bool,
     ) -> None:
         # Five digits are finer than any timer here, and halve the size of a run file.
         self.latency_s.append(float(f"{latency_s:.5g}"))
@@ -34,6 +41,7 @@ class Timed:
         self.pace_s += [pace_s] if pace_s else []
         self.calls = calls
         self.synchronises += waits
+        self.contended += contended
 
 
 def budget_s(plan: Plan, case: Case) -> float:

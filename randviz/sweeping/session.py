@@ -19,7 +19,7 @@ from randviz.sweeping.autosave import Autosave
 from randviz.sweeping.crew import Cancelled, Crew
 from randviz.sweeping.examination import Examination
 from randviz.sweeping.machine import Hardware
-from randviz.sweeping.points import RETAKES, make_point, pace_s, worth_retaking
+from randviz.sweeping.points import RETAKES, disturbance, make_point, pace_s, worth_retaking
 from randviz.sweeping.rounds import time_workload
 from randviz.sweeping.worker import START_S, Failure
 
@@ -104,7 +104,7 @@ class Session:
                 self._measure_ceiling(cases[0])
             for key, cases in list(workloads.items()) * RETAKES:
                 if worth_retaking(self._points[key], self._best_pace_s[cases[0].threads]):
-                    self._points[key] = min(self._points[key], self._take(cases), key=pace_s)
+                    self._points[key] = min(self._points[key], self._take(cases), key=disturbance)
             series = [point for key in workloads for point in self._points[key]]
             for impl in dict.fromkeys(point.case.impl for point in series):
                 points = [point for point in series if point.case.impl == impl]

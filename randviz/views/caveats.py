@@ -22,6 +22,11 @@ FLAGS = {
     "throttled": ("†", "the device lowered its clocks during the measurement"),
     "synchronises": ("‡", "the function waits for the GPU, so its time includes the host's"),
     "oversubscribed": ("§", "there are more threads than cores"),
+    "contended": (
+        "¶",
+        "threads waited for cores that other work had taken, so these times get no verdict; "
+        "use fewer threads or a quieter machine",
+    ),
 }
 
 
@@ -167,7 +172,7 @@ def _flags(sheet: Sheet) -> Iterator[Statement]:
     for flag, count in counts.items():
         meaning = FLAGS.get(flag, ("", ""))[1]
         yield Statement(
-            "warn" if flag in ("throttled", "oversubscribed") else "quiet",
+            "warn" if flag in ("throttled", "oversubscribed", "contended") else "quiet",
             f"{units.counted(count, 'point')} flagged {flag}",
             meaning and f"{meaning[0].upper()}{meaning[1:]}.",
         )

@@ -1,5 +1,6 @@
 """What a reviewer reads first: what is faster or slower, by how much, and what failed its check."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
@@ -20,10 +21,16 @@ def conclusion(sheet: Sheet) -> list[Statement]:
 
 def mean_speedup(readings: Sequence[Reading]) -> Cell:
     """The geometric mean of the speedups, coloured only where the points' verdicts support it."""
+    readings = _bounded(readings)
     mean = geometric_mean(reading.against.speedup for reading in readings)
     side = "faster" if mean >= 1 else "slower"
     decided = sum(reading.against.verdict == side for reading in readings)
     return Cell(units.times(mean), TONES[side] if 2 * decided >= len(readings) else "quiet")
+
+
+def _bounded(readings: Sequence[Reading]) -> list[Reading]:
+    """A speedup with no interval, as at a contended point, must not sway those that have one."""
+    return [reading for reading in readings if math.isfinite(reading.speedup.high)] or [*readings]
 
 
 def _speeds(sheet: Sheet) -> Iterator[Statement]:
@@ -34,7 +41,7 @@ def _speeds(sheet: Sheet) -> Iterator[Statement]:
             compared[reading.case.impl, reading.case.device].append(reading)
     several_devices = len({device for _, device in compared}) > 1
     for (impl, device), readings in compared.items():
-        yield _speed(sheet, impl, f" on {device}" * several_devices, readings)
+        yield _speed(sheet, impl, f" on {device}" * several_devices, _bounded(readings))
     if timed and not compared:
         best = max(timed, key=lambda reading: reading.timing.gb_per_s)
         share = units.percent(best.timing.of_ceiling)

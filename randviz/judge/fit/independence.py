@@ -52,7 +52,7 @@ def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
     each position."""
     if found := counts.repeat:
         log_p = found.length * math.log(counts.commonest_symbol)
-        verb = "mirror (negate)" if found.mirrored else "repeat"
+        verb = "mirror, about the median," if found.mirrored else "repeat"
         sentence = (
             f"At least {found.length} values from {_place(found.second)} {verb} those from "
             f"{_place(found.first)}, as do {found.share:.2%} of the stretches sampled; "

@@ -13,7 +13,8 @@ import torch
 
 import randviz
 from randviz.errors import InputError
-from randviz.results.gates import failed_fits
+from randviz.plan.devices import core_count
+from randviz.results.gates import failed_fits, slowdowns
 
 sweep = partial(randviz.sweep, sizes=[1000], threads=1, device="cpu", fit=False, progress=False)
 
@@ -70,6 +71,21 @@ def test_threads_are_set_and_too_many_are_flagged():
     timings = sweep(impls=needs_its_threads, threads=[1, os.cpu_count() + 1]).timings
     assert list(timings["flags"]) == ["", "oversubscribed"]
     assert list(timings.status) == ["ok", "ok"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or core_count() < 2, reason="needs Linux and two cores")
+def test_threads_that_wait_for_a_core_get_no_verdict_and_fail_the_gate():
+    def on_one_core(out):
+        core = min(os.sched_getaffinity(0))
+        for thread in Path("/proc/self/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {core})
+        out.fill_(1).exp_().sin_()
+
+    run = sweep(impls=["torch", on_one_core], sizes=[2**22], threads=2)
+    assert "contended" in run.timings["flags"].iloc[1]
+    assert list(run.speedups().verdict) == ["unclear"]
+    assert "use --threads 1" in slowdowns(run, 0.05)[0]
+    assert randviz.compare(run, run).speedups.verdict.iloc[1] == "unclear"
 
 
 def test_a_strided_sweep_checks_strided_output():

@@ -31,7 +31,7 @@ def test_a_failed_point_gives_its_cause_and_place():
     )
 
 
-@pytest.mark.parametrize("flag", ["throttled", "synchronises", "oversubscribed"])
+@pytest.mark.parametrize("flag", ["throttled", "synchronises", "oversubscribed", "contended"])
 def test_flags_are_explained(flag):
     assert said(with_last_point(made_up(), flags=(flag,)))[f"1 point flagged {flag}"]
 

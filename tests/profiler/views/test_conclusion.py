@@ -3,7 +3,7 @@ import pytest
 import randviz
 from randviz.views.conclusion import conclusion
 from randviz.views.sheet import Sheet
-from tests.profiler.views.synthetic import edited, made_up
+from tests.profiler.views.synthetic import edited, made_up, with_last_point
 
 
 def headlines(result):
@@ -79,3 +79,9 @@ def test_a_comparison_leads_with_what_changed():
         ("bad", "mine is 2.00× slower than before"),
         ("", "torch is as fast as before"),
     ]
+
+
+def test_a_contended_point_does_not_sway_the_headline():
+    run = made_up({"mine": lambda size: 0.01 if size == 2**22 else 2})
+    said = headlines(with_last_point(run, flags=("contended",)))
+    assert said[0] == ("good", "mine is 2.00× faster than torch")
