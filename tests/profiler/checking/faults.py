@@ -211,7 +211,7 @@ def threads_share_a_stream(out):
     out.normal_()[half : 2 * half] = out[:half]
 
 
-@fault("One block of 1,024 negates a distant one", "normal", "negate")
+@fault("One block of 1,024 negates a distant one", "normal", "mirror")
 def one_negated_block(out):
     if len(out.normal_()) > 2**15:
         out[-5001 : -5001 + 1024] = -out[len(out) // 3 :][:1024]
