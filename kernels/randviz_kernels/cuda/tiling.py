@@ -25,7 +25,7 @@ FUSED_WORDS = 4096
 class Tiling(NamedTuple):
     """A tile spans `kept` outputs and `reduced` inputs of each; `across` if outputs are nearer.
 
-    `fused` says that one kernel does everything.
+    `fused` says that one kernel does everything, and `registers` is a thread's limit.
     """
 
     across: bool
@@ -36,10 +36,7 @@ class Tiling(NamedTuple):
     chunk: int
     splits: int
     fused: bool
-
-    @property
-    def registers(self) -> int | None:
-        return REGISTERS if self.kept <= FEW_KEPT else None
+    registers: int | None
 
 
 def tiling(problem: Problem) -> Tiling:
@@ -51,14 +48,22 @@ def tiling(problem: Problem) -> Tiling:
     wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
     # Across, a program has many outputs to add up at its end, so fewer programs do better.
     most = round(MOST_PROGRAMS / tiles / ((4 if problem.spread else 2) if across else 1))
-    if not across and tiles <= FEW_PROGRAMS // 4:  # one wave, which is then nearly full
+    vectors = not across and row.strides[0] == 1 and kept <= FEW_KEPT
+    if vectors and tiles <= FEW_PROGRAMS // 4:  # one wave, which is then nearly full
         most = FEW_PROGRAMS // tiles
     splits = max(1, min(most, wanted)) if turns > LEAST_TURNS else 1
     chunk = -(-turns // (splits * unroll)) * unroll * reduced
     splits = -(-problem.count // chunk)
+
     words = kept * power_of_two(splits) * (3 if problem.spread else 1)
-    fused = splits == 1 or (kept <= FEW_KEPT and words <= FUSED_WORDS)
-    return Tiling(across, kept, reduced, unroll, tiles, chunk, splits, fused)
+    lean = vectors or (across and kept <= FEW_KEPT)
+    fused = splits == 1 or (kept <= FEW_KEPT and words <= FUSED_WORDS // (1 if lean else 4))
+    # A long 16-bit variance is short of registers already: the limit cost it 5% on an H100.
+    if vectors and problem.spread and problem.dtype.itemsize == 2 and words > FUSED_WORDS // 2:
+        lean = False
+    return Tiling(
+        across, kept, reduced, unroll, tiles, chunk, splits, fused, REGISTERS if lean else None
+    )
 
 
 def power_of_two(n: int) -> int:
@@ -70,6 +75,8 @@ def _tile(problem: Problem, across: bool) -> tuple[int, int]:
     vector = 16 // problem.dtype.itemsize
     if across and problem.spread:  # each output's pivot and sums take six registers
         vector = min(vector, 4)
+    if across and problem.count <= LEAST_TURNS:  # mostly waiting for loads, so more threads help
+        vector = min(vector, power_of_two(problem.outputs // (FEW_PROGRAMS * 32 * WARPS) + 1))
     elements, inputs = 32 * WARPS * vector, power_of_two(problem.count)
     # Adding across threads costs more than along one, so an output gets few threads where there
     # are outputs enough to fill the GPU, or where it has few inputs.
