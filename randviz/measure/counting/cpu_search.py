@@ -15,6 +15,7 @@ from randviz.measure.counting.counts import Bins, Ints, Layout
 _LEAST_SLOTS = 2**13
 _RARE = 2.0**-11  # the table leaves this much mass, at each end and around 0, to a binary search
 _BLOCK = 128  # so short that the next block's loads overlap with this one's counting
+_NEARBY = 8  # a crowded slot usually has fewer edges than this
 _PIECE = 2**17  # fewer values than this do not repay starting a thread
 
 
@@ -47,7 +48,14 @@ def _count(bits: Any, sign: Any, tables: Any, counts: Any, bins: Any) -> None:
             else:
                 counts[at] += 1
         for i in unsettled[:waiting]:
-            found[i] = np.searchsorted(edges, keys[i], "right")
+            first = np.int64(found[i]) - len(edges) - 1
+            stop = min(first + _NEARBY, len(edges))
+            if first < stop and keys[i] < edges[stop - 1]:
+                for edge in edges[first:stop]:
+                    first += edge <= keys[i]
+                found[i] = first
+            else:
+                found[i] = np.searchsorted(edges, keys[i], "right")
             counts[found[i]] += 1
         if len(bins):
             out = bins[start : start + _BLOCK]
@@ -81,9 +89,10 @@ class Guide:
         first_bins = np.append(0, np.searchsorted(edges, starts, "right"))
         last_bins = np.append(np.searchsorted(edges, starts, "left"), len(edges))
         next_edges = np.append(edges, limits.max)[first_bins]
-        # A slot with several edges gives a bin past the last, which calls for a binary search.
+        # A slot with several edges gives its first bin plus the number of bins, and is searched.
         crowded = last_bins - first_bins > 1
-        first_bins[crowded], next_edges[crowded] = len(edges), limits.min
+        first_bins[crowded] += len(edges)
+        next_edges[crowded] = limits.min
         self._bins = len(edges) + 1
         self._tables = (
             np.array([dead, least, greatest, shift], word),
