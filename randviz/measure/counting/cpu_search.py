@@ -48,7 +48,7 @@ def _count(bits: Any, sign: Any, tables: Any, counts: Any, bins: Any) -> None:
             else:
                 counts[at] += 1
         for i in unsettled[:waiting]:
-            first = np.int64(found[i]) - len(edges) - 1
+            first = int(found[i]) - len(edges) - 1
             stop = min(first + _NEARBY, len(edges))
             if first < stop and keys[i] < edges[stop - 1]:
                 for edge in edges[first:stop]:
