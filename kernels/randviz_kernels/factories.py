@@ -10,10 +10,8 @@ from torch import Tensor
 
 from . import dtypes
 from .laws import require
+from .memo import PLAIN
 from .sampling import fill
-
-# Bounds that are safe as cache keys. A tensor, for one, is found by identity and may have changed.
-_PLAIN = (type(None), int, float)
 
 
 def make_tensor(
@@ -35,7 +33,7 @@ def make_tensor(
     [-9, 9) for floats and for both parts of complex numbers.
     """
     continuous = dtype.is_floating_point or dtype.is_complex
-    cached = not torch.compiler.is_compiling() and type(low) in _PLAIN and type(high) in _PLAIN
+    cached = not torch.compiler.is_compiling() and type(low) in PLAIN and type(high) in PLAIN
     bounds = (_known_bounds if cached else _bounds)(dtype, low, high)
     if noncontiguous and memory_format is not None:
         raise ValueError("noncontiguous and memory_format were both given; pass one of them")

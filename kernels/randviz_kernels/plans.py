@@ -9,12 +9,11 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from . import layout, targets
+from . import layout, memo, targets
 from .layout import Axis
 
 # How many kept and how many reduced axes a kernel can index: enough for any dense 6-D tensor.
 AXES = 3
-MOST_PLANS = 1024
 
 Plan = Callable[[Tensor], list[Tensor]]
 
@@ -58,7 +57,7 @@ def result_shape(shape: Sequence[int], dims: Sequence[int], keepdim: bool) -> li
     return [1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims]
 
 
-@lru_cache(maxsize=MOST_PLANS)
+@lru_cache(maxsize=memo.MOST)
 def make_plan(
     op: str,
     cuda: bool,

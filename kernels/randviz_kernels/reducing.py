@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
-from . import gradients, guards, layout
+from . import gradients, guards, layout, memo
 from .dtypes import COMPLEX, FLOATS, require_dtype
-from .plans import MOST_PLANS, Plan, make_plan, result_shape
+from .plans import Plan, make_plan, result_shape
 
 # Plans for calls that have been checked before, each with the span of its input. The key has the
 # arguments' types too: False and 0.0 equal 0, and are no dimension.
@@ -59,20 +59,17 @@ def reduce(
         return results
     results = _run(x, op, dims, correction, keepdim)
     if call and plain and x.numel() and not (x.is_complex() or x.is_neg()):
-        if len(_known) >= MOST_PLANS:
-            _known.clear()
         plan = make_plan(
             op, x.is_cuda, x.dtype, x.dtype, x.shape, x.stride(), dims, correction, keepdim
         )
         if plan:
-            _known[call] = plan, layout.span(x)
+            memo.remember(_known, call, (plan, layout.span(x)))
     return results
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether it is safe in a key. A tensor, for one, is found by identity and may have changed."""
     parts = value if type(value) is tuple else (value,)
-    return all(part is None or type(part) in (int, float) for part in parts)
+    return all(type(part) in memo.PLAIN for part in parts)
 
 
 def _correction(value: Any) -> float:

@@ -3,27 +3,24 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
-from . import guards, keys, layout, parameters, targets
+from . import guards, keys, layout, memo, parameters, targets
 from .dtypes import require_dtype
 from .fills import Fill, likeness
 from .keys import Key
 from .laws import LAWS
 from .recipes import Recipe
 
-T = TypeVar("T")
-
 # Launchers for dense calls that have been checked before, by law, dtype, device type and
 # parameters. The types of up to two parameters count too: 1 + 0j equals 1, and is refused.
 _known: dict[tuple[Any, ...], Callable[..., None]] = {}
 # The same for other calls, by law, whether there is a seed, and likeness.
 _known_fills: dict[tuple[Any, ...], Fill] = {}
-MOST_KNOWN = 1024
 _increment_version = torch._C._increment_version
 
 
@@ -70,7 +67,7 @@ def fill(
     if not is_compiling():
         planned = run(law, x, values, generator, seed)
         if alike and planned and all(map(operator.eq, map(type, values), map(type, params))):
-            _remember(_known_fills, (law, seed is None, alike), planned)
+            memo.remember(_known_fills, (law, seed is None, alike), planned)
     elif generator is not None or any(type(v) is int and v >= 2**63 for v in values):
         torch.compiler.disable(run)(law, x, values, generator, seed)
     else:
@@ -78,22 +75,15 @@ def fill(
     return x
 
 
-def _remember(known: dict[tuple[Any, ...], T], call: tuple[Any, ...], plan: T) -> T:
-    if len(known) >= MOST_KNOWN:
-        known.clear()
-    known[call] = plan
-    return plan
-
-
 def _learn(call: tuple[Any, ...]) -> Callable[..., None] | None:
     law, dtype, cuda, params, *kinds = call
     if len(params) > len(kinds) or not {float, int}.issuperset(kinds):
         return None
     launch: Callable[..., None] = targets.load(cuda, "sample").dense(prepare(law, dtype, *params))
-    return _remember(_known, call, launch)
+    return memo.remember(_known, call, launch)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=memo.MOST)
 def prepare(law: str, dtype: torch.dtype, *params: float | torch.dtype) -> Recipe:
     declaration, allowed, *_ = LAWS[law]
     require_dtype(law, dtype, allowed)
@@ -139,8 +129,8 @@ def run(
     out = torch.view_as_real(x) if x.is_complex() else x
     operands = [out, *(parameters.operand(*pair, x) for pair in zip(tensors, shared, strict=True))]
     # A seed promises the same values at any strides. Otherwise memory order is faster.
-    axes = layout.common_axes(out.shape, [t.stride() for t in operands], seed is None)
-    launch = targets.load(x.is_cuda, "sample").strided(recipe, axes)
+    strides = tuple(t.stride() for t in operands)
+    launch = _launcher(x.is_cuda, recipe, out.shape, strides, reorder=seed is None)
     valid = launch(x, [t.data_ptr() for t in operands], generator, seed, key)
     _increment_version((x,))
     if any(shared):
@@ -148,6 +138,20 @@ def run(
     if not valid:
         parameters.require_domains(checked)
     return Fill(launch, places, tuple(map(layout.span, (x, *tensors))), domains)
+
+
+@lru_cache(maxsize=memo.MOST)
+def _launcher(
+    cuda: bool,
+    recipe: Recipe,
+    shape: Sequence[int],
+    strides: Sequence[Sequence[int]],
+    reorder: bool,
+) -> Callable[..., bool]:
+    """Kept for the calls that are checked every time: parameters, aliases and compiled graphs."""
+    axes = layout.common_axes(shape, strides, reorder)
+    launch: Callable[..., bool] = targets.load(cuda, "sample").strided(recipe, axes)
+    return launch
 
 
 def _record(law: str, x: Tensor, params: Sequence[Any], seed: int | None) -> None:

@@ -20,11 +20,16 @@ from tests.kernels.formulas.test_philox import KNOWN, answer
 # ruff: noqa: B023 (each call is made before its loop moves on)
 
 
+def forget_launchers():
+    plans.make_plan.cache_clear()
+    sampling._launcher.cache_clear()
+
+
 @contextmanager
 def through_triton(run):
     """Send CPU tensors to the CUDA target, with `run` in place of its launch."""
     load = targets.load
-    plans.make_plan.cache_clear()
+    forget_launchers()
     with (
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
@@ -38,7 +43,7 @@ def through_triton(run):
         try:
             yield
         finally:
-            plans.make_plan.cache_clear()
+            forget_launchers()
 
 
 def interpret(program, device, programs, *arguments):

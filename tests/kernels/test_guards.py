@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import randviz_kernels as rk
@@ -66,3 +67,9 @@ def test_a_tracer_is_refused(device, call, trace):
     call(x)
     with pytest.raises(RuntimeError, match="cannot see the kernels"):
         trace(lambda x: call(x), x)
+
+
+@pytest.mark.filterwarnings("ignore:.*data pointer")
+def test_a_sampler_refuses_a_tensor_without_memory():
+    with FakeTensorMode(), pytest.raises(TypeError, match="without plain memory"):
+        rk.normal_(torch.empty(100))
