@@ -15,6 +15,8 @@ from tests.profiler.views.synthetic import edited, made_up
 
 REPEATS = 5
 VIEWPORT = {"width": 1440, "height": 1100}
+# Ten sizes beside each of the default's seven.
+MANY_SIZES = ",".join(str(2**power + i) for power in range(10, 23, 2) for i in range(10))
 times = defaultdict(list)
 
 
@@ -67,6 +69,12 @@ def time_dashboard(browser, folder):
         with timed("Cancel, during a fit check"):
             page.get_by_text("Cancel", exact=True).dispatch_event("click")
             says(page, "Cancelled after")
+        page.locator(".rv-sizes input[type=text]").fill(MANY_SIZES)
+        until(page, "document.body.textContent.includes('140 points')")
+        until_idle(server)
+        with timed("Ten times the default's points, complete"):
+            press(page, "Run")
+            says(page, "Finished in")
     page.close()
 
 
