@@ -12,9 +12,9 @@ import sys
 import torch
 
 import randviz
-from randviz.catalogue.operations import OPERATIONS
-from tests.profiler.checking.faults import FAULTS
-from tests.profiler.checking.sound import AWKWARD, float32_sampler, numpy_sampler
+from randviz.operations.catalogue import OPERATIONS
+from tests.profiler.correctness.faults import FAULTS
+from tests.profiler.correctness.sound import AWKWARD, float32_sampler, numpy_sampler
 
 SEEDS = 5
 SAMPLERS = [

@@ -15,8 +15,8 @@ import torch
 from scipy import stats
 
 import randviz
-from randviz.catalogue.operations import OPERATIONS
-from randviz.implementations.torch_calls import find
+from randviz.operations.catalogue import OPERATIONS
+from randviz.sources.libraries.torch_calls import find
 
 CASES = (
     ("normal", "float32", {}),

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 import randviz
-from randviz.catalogue.dtypes import FLOATS
+from randviz.operations.dtypes import FLOATS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]

@@ -11,13 +11,13 @@ from functools import partial
 from multiprocessing import get_context
 
 import randviz
-from randviz.catalogue.dtypes import FLOATS
-from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.operations.dtypes import FLOATS
 from randviz.plan.build import make_job
 from randviz.plan.case import Case
 from randviz.plan.devices import core_count
 from randviz.plan.plan import Job
 from randviz.plan.selection import Selection
+from randviz.sources.libraries.library import IMPLEMENTATIONS
 from randviz.sweeping.api import run_job
 
 SAMPLERS = ["uniform", "normal", "log_normal", "exponential", "cauchy", "geometric"]
@@ -106,7 +106,7 @@ def _with_peers(case: Case, peers: list[str]) -> list[Case]:
 
 def compile_kernels(job: Job, cases: list[Case]) -> None:
     """Fills the compilers' caches. Several processes do this at once, before any timing."""
-    from randviz.measure.bench import Bench
+    from randviz.worker.bench import Bench
 
     bench = Bench(job.sources, cold=False, gpu=0)
     for case in cases:

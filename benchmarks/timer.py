@@ -20,11 +20,11 @@ from torch.utils.benchmark import Timer
 
 import randviz
 import randviz_kernels as rk
-from randviz.measure.bench import Bench
-from randviz.measure.blocker import blocker_for
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.sweeping.session import Session
+from randviz.timing.blocker import blocker_for
+from randviz.worker.bench import Bench
 
 REPEATS = 5
 quiet_sweep = partial(randviz.sweep, fit=False, progress=False, threads=1)

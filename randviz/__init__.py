@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from randviz.checking.api import check as check
+    from randviz.correctness.api import check as check
+    from randviz.correctness.fit import Fit as Fit
     from randviz.errors import InputError as InputError
-    from randviz.judge.fit.result import Fit as Fit
     from randviz.results.comparison import Comparison as Comparison
     from randviz.results.comparison import compare as compare
     from randviz.results.run import Run as Run
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 # Imported on first use: workers load this package in interpreters that have only torch.
 _HOMES = {
     "Comparison": "results.comparison",
-    "Fit": "judge.fit.result",
+    "Fit": "correctness.fit",
     "InputError": "errors",
     "Run": "results.run",
-    "check": "checking.api",
+    "check": "correctness.api",
     "compare": "results.comparison",
     "dashboard": "widgets.api",
     "load": "results.run",

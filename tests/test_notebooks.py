@@ -7,7 +7,7 @@ import pytest
 import torch
 from nbclient import NotebookClient
 
-from randviz.catalogue.studies import STUDIES
+from randviz.operations.studies import STUDIES
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SHRINK = """

@@ -58,8 +58,8 @@ def check(
     if not isinstance(subject, str) and not (file or impl):
         raise InputError(f"to check {law}, give a samples file or --impl file.py:function")
 
-    from randviz.checking.api import check as run_check
-    from randviz.plan.labels import read_impls
+    from randviz.correctness.api import check as run_check
+    from randviz.sources.labels import read_impls
 
     sources = {Path(file).name: file} if file else read_impls(impl or ["torch", "randviz"])
     failed = False

@@ -17,7 +17,7 @@ def dashboard(
 ) -> None:
     """Serve the dashboard on this machine, and print its address."""
     if impl:
-        from randviz.plan.labels import read_impls
+        from randviz.sources.labels import read_impls
 
         read_impls(impl)  # a mistake is reported here, not in the browser
     # jsonschema imports this if it can, for a format that Voila never checks. It takes seconds.

@@ -3,9 +3,9 @@
 import ast
 from typing import Any
 
-from randviz.catalogue.operations import find_operation
-from randviz.catalogue.parameters import Parameter
 from randviz.errors import InputError
+from randviz.operations.catalogue import find_operation
+from randviz.operations.parameters import Parameter
 
 
 def read_law(text: str, params: dict[str, str]) -> tuple[Any, dict[str, str]]:

@@ -4,18 +4,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from randviz.catalogue.studies import Study, find_study
 from randviz.errors import InputError, one_of, unknown
+from randviz.lists import listed
+from randviz.operations.studies import Study, find_study
 from randviz.plan.case import Case
 from randviz.plan.devices import available_devices, core_count, find_device, why_no_cuda
 from randviz.plan.grid import Skip, expand
-from randviz.plan.labels import describe, read_impls
-from randviz.plan.lists import listed
 from randviz.plan.plan import MAX_POINTS, Cache, Job, Metric, Plan
-from randviz.plan.processes import separate
 from randviz.plan.selection import Selection, command
 from randviz.plan.sizes import read_count
-from randviz.plan.source import Source
+from randviz.sources.labels import describe, read_impls
+from randviz.sources.processes import separate
+from randviz.sources.source import Source
 
 DEFAULT_IMPLS = ("torch", "randviz")
 STUDY_CPU_SAMPLES = 2**24  # a study has a dozen checks, and should end within a minute

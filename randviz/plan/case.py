@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operation import Operation
-from randviz.catalogue.operations import OPERATIONS
-from randviz.catalogue.parameters import Value
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
+from randviz.operations.operation import Operation
+from randviz.operations.parameters import Value
 from randviz.plan.sizes import MAX_SIZE, Shape, show_shape
 
 LAYOUTS = {

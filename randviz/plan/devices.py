@@ -13,7 +13,7 @@ import psutil
 import pynvml
 
 from randviz.errors import InputError, unknown
-from randviz.plan.lists import each
+from randviz.lists import each
 from randviz.plan.sizes import read_count
 
 MAX_THREADS = 1024

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
-from randviz.catalogue.dtypes import DTYPES, DType, find_dtype
-from randviz.catalogue.implementations import IMPLEMENTATIONS
-from randviz.catalogue.operation import Operation
-from randviz.catalogue.operations import OPERATIONS, find_operation
-from randviz.catalogue.parameters import Value, show
 from randviz.errors import InputError, unknown
+from randviz.lists import axis, listed
+from randviz.operations.catalogue import OPERATIONS, find_operation
+from randviz.operations.dtypes import DTYPES, DType, find_dtype
+from randviz.operations.operation import Operation
+from randviz.operations.parameters import Value, show
 from randviz.plan.case import LAYOUTS, Case
 from randviz.plan.devices import read_threads
-from randviz.plan.lists import axis, listed
 from randviz.plan.plan import MAX_POINTS
 from randviz.plan.selection import Selection
 from randviz.plan.sizes import read_sizes, show_shape
-from randviz.plan.source import Source
+from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.source import Source
 
 DEFAULT_SIZES = {"cpu": "2**10..2**22:4", "cuda": "2**10..2**28:4"}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from randviz.plan.case import Case
-from randviz.plan.source import Source
+from randviz.sources.source import Source
 
 Cache: TypeAlias = Literal["cold", "warm"]
 Metric: TypeAlias = Literal["latency", "wall"]

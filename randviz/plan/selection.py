@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from randviz.catalogue.dtypes import find_dtype
-from randviz.catalogue.parameters import show
-from randviz.plan.lists import axis, each, listed
-from randviz.plan.privacy import without_home
-from randviz.plan.source import Source
+from randviz.lists import axis, each, listed
+from randviz.operations.dtypes import find_dtype
+from randviz.operations.parameters import show
+from randviz.privacy import without_home
+from randviz.sources.source import Source
 
 DEFAULT_TIMEOUT_S = 60.0
 

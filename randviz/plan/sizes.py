@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from randviz.errors import InputError
-from randviz.plan.lists import each
+from randviz.lists import each
 
 Shape: TypeAlias = tuple[int, ...]
 

@@ -7,8 +7,6 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from randviz.errors import InputError, one_of
-from randviz.judge.intervals import median_estimate
-from randviz.judge.speedup import noise_of, unpaired_speedup, verdict
 from randviz.plan.plan import Metric
 from randviz.results import frames
 from randviz.results.differences import differences
@@ -16,6 +14,8 @@ from randviz.results.files import PathLike
 from randviz.results.record import Outcome, Point
 from randviz.results.run import Run, load
 from randviz.results.shown import Shown
+from randviz.timing.intervals import median_estimate
+from randviz.timing.speedup import noise_of, unpaired_speedup, verdict
 
 OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from randviz.judge.intervals import Estimate, count_outliers, median_estimate
-from randviz.judge.speedup import (
+from randviz.plan.plan import Metric
+from randviz.plan.sizes import show_shape
+from randviz.results.record import Outcome, Point, Record
+from randviz.timing.intervals import Estimate, count_outliers, median_estimate
+from randviz.timing.speedup import (
     GPU_DRIFT_S,
     noise_of,
     pace_change,
@@ -16,9 +19,6 @@ from randviz.judge.speedup import (
     samples_for,
     verdict,
 )
-from randviz.plan.plan import Metric
-from randviz.plan.sizes import show_shape
-from randviz.results.record import Outcome, Point, Record
 
 SERIES_KEYS = ["op", "impl", "device", "dtype", "variant", "rank"]
 POINT_KEYS = ["op", "impl", "device", "dtype", "size", "threads", "shape", "variant", "rank"]

@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from randviz.judge.fit.result import Fit
-from randviz.judge.stored import Stored
+from randviz.correctness.fit import Fit
 from randviz.plan.case import Case
 from randviz.plan.plan import Plan
 from randviz.results.traces import Trace
+from randviz.stored import Stored
 
 FORMAT_VERSION = 1
 

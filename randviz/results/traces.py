@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 from pydantic import PositiveInt
 
-from randviz.judge.stored import Stored
+from randviz.stored import Stored
 
 
 class Launch(Stored):

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from randviz.judge.intervals import FEWEST_SAMPLES
 from randviz.plan.plan import Job
 from randviz.sweeping.rounds import budget_s
+from randviz.timing.intervals import FEWEST_SAMPLES
 
 # Orders of magnitude, midway between torch and randviz on the hardware in docs/performance.md.
 _SECONDS_PER_ELEMENT = {"sampler": 4e-9, "reduction": 1e-9}  # on one CPU thread

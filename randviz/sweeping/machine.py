@@ -8,12 +8,12 @@ from typing import Any
 import psutil
 import pynvml
 
-from randviz.measure.host import cache_instances, cpu_name
 from randviz.plan.devices import core_count, local_ranks
 from randviz.plan.plan import Job
 from randviz.results.record import Gpu, Machine
-from randviz.sweeping.crew import Crew
-from randviz.sweeping.worker import START_S
+from randviz.sweeping.pool import Crew
+from randviz.timing.host import cache_instances, cpu_name
+from randviz.worker.process import START_S
 
 _THROTTLES = (
     pynvml.nvmlClocksThrottleReasonSwPowerCap

@@ -8,7 +8,7 @@ from randviz.plan.case import Case
 from randviz.results.record import Point
 from randviz.sweeping.machine import Hardware
 from randviz.sweeping.rounds import Timed
-from randviz.sweeping.worker import Failure
+from randviz.worker.process import Failure
 
 RETAKES = 2
 SLOW_PACE = 1.12  # times the best pace seen

@@ -4,13 +4,13 @@ import random
 import time
 from dataclasses import dataclass, field
 
-from randviz.judge.speedup import noise_of, samples_for
-from randviz.judge.stopping import enough
 from randviz.plan.case import Case
 from randviz.plan.devices import free_host_bytes
 from randviz.plan.plan import Plan
-from randviz.sweeping.crew import Crew
-from randviz.sweeping.worker import Failure
+from randviz.sweeping.pool import Crew
+from randviz.timing.speedup import noise_of, samples_for
+from randviz.timing.stopping import enough
+from randviz.worker.process import Failure
 
 BUDGET_S = {"cpu": 0.012, "cuda": 0.004}  # sampling time for each point
 

@@ -16,12 +16,12 @@ from randviz.plan.plan import Job
 from randviz.results.record import Ceiling, Check, Point, Record, Stream
 from randviz.results.run import Run
 from randviz.sweeping.autosave import Autosave
-from randviz.sweeping.crew import Cancelled, Crew
-from randviz.sweeping.examination import Examination
+from randviz.sweeping.checks import Examination
 from randviz.sweeping.machine import Hardware
 from randviz.sweeping.points import RETAKES, disturbance, make_point, pace_s, worth_retaking
+from randviz.sweeping.pool import Cancelled, Crew
 from randviz.sweeping.rounds import time_workload
-from randviz.sweeping.worker import START_S, Failure
+from randviz.worker.process import START_S, Failure
 
 _WARMING = threading.Lock()
 

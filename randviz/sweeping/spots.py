@@ -9,16 +9,16 @@ from typing import Any
 
 import torch
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.checking.api import check
-from randviz.checking.calling import output
-from randviz.checking.schedule import largest_call
-from randviz.implementations import torch_calls
-from randviz.judge.fit.verdict import FALSE_ALARM_RATE
-from randviz.measure.loading import Function
-from randviz.measure.operands import Operands
+from randviz.correctness.api import check
+from randviz.correctness.candidate import output
+from randviz.correctness.distributions.verdict import FALSE_ALARM_RATE
+from randviz.correctness.sampling.schedule import largest_call
+from randviz.operations.dtypes import DTYPES
 from randviz.plan.case import Case
 from randviz.plan.sizes import show_shape
+from randviz.sources.libraries import torch_calls
+from randviz.sources.loading import Function
+from randviz.timing.buffers import Operands
 
 MOST_SPOTS = 12
 WINDOWS, WINDOW = 8, 2**15  # of a sampler's output: its start, its end and six stretches between

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from randviz.errors import InputError, one_of
-from randviz.measure.ranges import DOMAIN, MEASURE, SWEEP
 from randviz.plan.case import Case
 from randviz.plan.devices import local_rank
 from randviz.plan.plan import Job
 from randviz.results.files import writable
 from randviz.results.traces import Trace, TracedCase
-from randviz.sweeping.children import LAUNCH
-from randviz.sweeping.worker import START_S
+from randviz.timing.ranges import DOMAIN, MEASURE, SWEEP
 from randviz.tracing import counters, timeline
 from randviz.tracing.tools import Tool, complaint, find_tool, isolation_for, run_tool
+from randviz.worker.children import LAUNCH
+from randviz.worker.process import START_S
 
 CALLS = {"nsys": 8, "ncu": 1}  # of each case; ncu replays every kernel a dozen times
 MOST_CASES = {"nsys": 2000, "ncu": 200}

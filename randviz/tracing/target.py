@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
-from randviz.measure import ranges
-from randviz.measure.bench import Bench
-from randviz.measure.timer import run_batch
 from randviz.plan.case import Case
+from randviz.timing import ranges
+from randviz.timing.timer import run_batch
+from randviz.worker.bench import Bench
 
 
 def main(order: str) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from randviz.errors import InputError
-from randviz.measure.ranges import CALL, DOMAIN, MEASURE
 from randviz.results.traces import Launch, Span, TracedCase
+from randviz.timing.ranges import CALL, DOMAIN, MEASURE
 from randviz.tracing.tools import complaint, find_tool, run_tool
 
 MOST_LAUNCHES = 100_000  # in a trace without randviz's ranges, which is read as one case

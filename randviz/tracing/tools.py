@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from randviz.errors import InputError
-from randviz.plan.paths import find_program
-from randviz.plan.privacy import without_home
-from randviz.sweeping import children
+from randviz.paths import find_program
+from randviz.privacy import without_home
 from randviz.tracing.isolation import NO_ISOLATION, Isolation, find_isolation
+from randviz.worker import children
 
 Tool: TypeAlias = Literal["nsys", "ncu"]
 

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import cast
 
-from randviz.catalogue.implementations import IMPLEMENTATIONS
-from randviz.plan.privacy import without_home
+from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, point_key
 from randviz.results.record import Outcome
+from randviz.sources.libraries.library import IMPLEMENTATIONS
 from randviz.views import units
 from randviz.views.blocks import Statement
 from randviz.views.sheet import Reading, Sheet

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from randviz.judge.intervals import Estimate
+from randviz.timing.intervals import Estimate
 from randviz.views import units
 from randviz.views.axes import Spec, log_axis, rule, size_axis
 from randviz.views.blocks import Figure

@@ -1,6 +1,6 @@
 """A result as a notebook cell's output. Each carries plotly, so it draws after any reload."""
 
-from randviz.judge.fit.result import Fit
+from randviz.correctness.fit import Fit
 from randviz.results.traces import Trace
 from randviz.views.markup import fit_card, with_scripts
 from randviz.views.page import result_page, trace_section

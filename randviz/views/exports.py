@@ -4,7 +4,7 @@ import re
 
 from tabulate import tabulate
 
-from randviz.plan.privacy import without_home
+from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, SERIES_KEYS
 from randviz.views.blocks import Cell, Statement, Table

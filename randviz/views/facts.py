@@ -1,8 +1,8 @@
 """The hardware, versions and settings behind a run. No path, user name or environment."""
 
-from randviz.judge.intervals import CONFIDENCE
-from randviz.plan.privacy import without_home
+from randviz.privacy import without_home
 from randviz.results.run import Run
+from randviz.timing.intervals import CONFIDENCE
 from randviz.views import units
 from randviz.views.sheet import Sheet
 

@@ -2,7 +2,7 @@
 
 import math
 
-from randviz.judge.fit.result import ReductionError
+from randviz.correctness.fit import ReductionError
 from randviz.views.axes import Spec, rule
 from randviz.views.colours import BAD, translucent
 

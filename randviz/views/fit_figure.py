@@ -2,7 +2,7 @@
 
 import math
 
-from randviz.judge.fit.result import Fit, Picture
+from randviz.correctness.fit import Fit, Picture
 from randviz.views.axes import Spec
 from randviz.views.colours import MUTED, translucent
 from randviz.views.fit_errors import errors_figure

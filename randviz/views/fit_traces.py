@@ -5,7 +5,7 @@ import statistics
 from itertools import pairwise
 from typing import Any
 
-from randviz.judge.fit.result import Picture
+from randviz.correctness.fit import Picture
 from randviz.views.axes import Spec
 from randviz.views.colours import BAD, INK, translucent
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from randviz.judge.intervals import Estimate
+from randviz.timing.intervals import Estimate
 from randviz.views import units
 from randviz.views.axes import Spec, plain
 from randviz.views.colours import MUTED, translucent

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from randviz.judge.fit.result import Fit
+from randviz.correctness.fit import Fit
 from randviz.views.assets import packed_plotly, static
 from randviz.views.blocks import TONES, Table, without_repeats
 from randviz.views.colours import colours_of

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from randviz.catalogue.studies import STUDIES
+from randviz.operations.studies import STUDIES
 from randviz.results.record import Check
 from randviz.results.traces import Trace
 from randviz.views import units

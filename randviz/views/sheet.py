@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from randviz.judge.intervals import Estimate, median_estimate
 from randviz.plan.case import Case
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import Shape
@@ -13,6 +12,7 @@ from randviz.results import frames
 from randviz.results.comparison import Comparison
 from randviz.results.record import Check, Point
 from randviz.results.run import Run
+from randviz.timing.intervals import Estimate, median_estimate
 from randviz.views import units
 from randviz.views.colours import colours_of
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from randviz.catalogue.studies import STUDIES
-from randviz.catalogue.studies import Table as TableShape
+from randviz.operations.studies import STUDIES
+from randviz.operations.studies import Table as TableShape
 from randviz.plan.case import Case
 from randviz.views import units
 from randviz.views.blocks import Cell, Column, Table

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from randviz.catalogue.dtypes import DTYPES
+from randviz.operations.dtypes import DTYPES
 from randviz.results.record import Check
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from randviz.judge.intervals import Estimate
 from randviz.plan.sizes import Shape, show_shape
+from randviz.timing.intervals import Estimate
 
 NOTHING = "–"
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))

@@ -3,9 +3,9 @@
 from typing import Any
 
 from randviz.plan.build import make_job
-from randviz.plan.labels import read_impls
 from randviz.plan.selection import Selection
 from randviz.plan.sizes import show_shape
+from randviz.sources.labels import read_impls
 from randviz.widgets.board import Dashboard
 
 

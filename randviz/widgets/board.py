@@ -8,8 +8,8 @@ import ipywidgets as widgets
 
 from randviz.plan.build import make_job
 from randviz.plan.plan import Job
-from randviz.plan.source import Source
 from randviz.results.run import Run
+from randviz.sources.source import Source
 from randviz.sweeping.cost import estimate
 from randviz.sweeping.session import Session, warm_up
 from randviz.views import units
@@ -20,7 +20,7 @@ from randviz.widgets import saving
 from randviz.widgets.form import Form
 from randviz.widgets.parts import Canvas, Downloads, Message, box, button, row, show
 from randviz.widgets.runner import Watcher, in_background
-from randviz.widgets.shelf import Shelf
+from randviz.widgets.saved_runs import Shelf
 from randviz.widgets.tracer import Tracer
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.implementations import IMPLEMENTATIONS
-from randviz.catalogue.operations import OPERATIONS
-from randviz.catalogue.parameters import show as typed
-from randviz.plan.labels import describe, read_impls
-from randviz.plan.source import Source
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
+from randviz.operations.parameters import show as typed
+from randviz.sources.labels import describe, read_impls
+from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.source import Source
 from randviz.views import units
 from randviz.views.colours import colours_of
 from randviz.widgets.parts import Chips, Message, button, field, row, show

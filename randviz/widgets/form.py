@@ -7,16 +7,16 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
-from randviz.catalogue.studies import STUDIES
 from randviz.errors import InputError
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
+from randviz.operations.studies import STUDIES
 from randviz.plan.build import DEFAULT_IMPLS
 from randviz.plan.case import LAYOUTS
 from randviz.plan.devices import available_devices, core_count
 from randviz.plan.grid import DEFAULT_SIZES
 from randviz.plan.selection import Selection
-from randviz.plan.source import Source
+from randviz.sources.source import Source
 from randviz.widgets import offers
 from randviz.widgets.fields import Implementations, Parameters, Sizes
 from randviz.widgets.parts import Chips, Message, box, field, show

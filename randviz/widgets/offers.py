@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.implementations import IMPLEMENTATIONS
-from randviz.catalogue.operations import OPERATIONS
-from randviz.catalogue.parameters import Params
 from randviz.errors import InputError
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
+from randviz.operations.parameters import Params
 from randviz.plan.devices import core_count, why_no_cuda
 from randviz.plan.sizes import read_sizes
-from randviz.plan.source import Source
+from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.source import Source
 
 
 def thread_counts() -> list[int]:

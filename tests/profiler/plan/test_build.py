@@ -1,11 +1,11 @@
 import pytest
 
-from randviz.catalogue.studies import STUDIES
 from randviz.errors import InputError
+from randviz.operations.studies import STUDIES
 from randviz.plan import devices
 from randviz.plan.build import make_job
-from randviz.plan.privacy import without_home
 from randviz.plan.selection import Selection
+from randviz.privacy import without_home
 
 
 def plan(*arguments, **options):

@@ -3,9 +3,9 @@
 import random
 from dataclasses import replace
 
-from randviz.catalogue.dtypes import DTYPES
-from randviz.catalogue.operations import OPERATIONS
-from randviz.judge.fit.result import Fit
+from randviz.correctness.fit import Fit
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.results.record import Ceiling, Check, Gpu, Machine, Point, Record, Stream

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import randviz
-from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.sources.libraries.library import IMPLEMENTATIONS
 from randviz.views.caveats import caveats
 from randviz.views.sheet import Sheet
 from tests.profiler.views.synthetic import MACHINE, edited, made_up, with_failure, with_last_point

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from randviz.catalogue.implementations import IMPLEMENTATIONS
+from randviz.sources.libraries.library import IMPLEMENTATIONS
 from randviz.views.colours import PALETTE, colours_of
 
 

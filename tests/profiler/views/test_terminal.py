@@ -4,7 +4,7 @@ import pytest
 from rich.console import Console
 
 import randviz
-from randviz.catalogue.studies import STUDIES
+from randviz.operations.studies import STUDIES
 from randviz.views.terminal import print_result
 from tests.profiler.views.synthetic import NCU, NSYS, made_up, with_failure
 

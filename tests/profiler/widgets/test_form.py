@@ -1,10 +1,10 @@
 import pytest
 
-from randviz.catalogue.studies import STUDIES
 from randviz.errors import InputError
+from randviz.operations.studies import STUDIES
 from randviz.plan.build import make_job
-from randviz.plan.labels import read_impls
 from randviz.plan.selection import Selection
+from randviz.sources.labels import read_impls
 from randviz.widgets.form import Form
 
 

@@ -1,0 +1,1 @@
+"""The `reference` oracle: a result's error, in units in the last place."""

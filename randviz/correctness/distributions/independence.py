@@ -1,0 +1,68 @@
+"""Dependence between values, within a call and from one call to the next."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from randviz.correctness.counting.counts import Correlation, Counts, Place
+from randviz.correctness.distributions.bounds import Evidence, bernstein, worst_binomial
+
+# Centring on the sample's own mean shifts a sum of products by less than this many variances.
+_CENTRING = 128
+
+
+def correlations(counts: Counts) -> Iterator[Evidence]:
+    """Each range of lags has the same share of the error rate, so near ones are tested hardest."""
+    if counts.correlations:
+        yield min(map(_correlation, counts.correlations)).among(len(counts.correlations))
+
+
+def _correlation(found: Correlation) -> Evidence:
+    excess = abs(found.total) - _CENTRING * found.variance
+    log_p = bernstein(excess, found.squares * found.variance, found.largest**2)
+    if found.calls_apart:
+        shift = f" shifted by {found.lag:,}" if found.lag else ""
+        subject = f"{found.score} of one call and those of the next{shift}"
+    elif 2 * found.lag > found.size and found.size < found.pairs:
+        subject = f"{found.score} {found.lag:,} apart, over successive calls of {found.size:,},"
+    else:
+        subject = f"{found.score} {abs(found.lag):,} apart in a tensor of {found.size:,}"
+    size = max(-1.0, min(1.0, found.total / found.pairs / found.variance))
+    noise = 1 / math.sqrt(found.pairs)
+    sentence = f"{subject} are dependent: rank correlation {size:+.3g}; expected 0 ± {noise:.1g}."
+    return Evidence(log_p, sentence[0].upper() + sentence[1:]).among(found.rivals)
+
+
+def echoes(counts: Counts) -> Iterator[Evidence]:
+    """Small calls that begin with one of the previous call's values."""
+    for echo in counts.echoes:
+        chance = np.array([counts.commonest_symbol])
+        _, log_p = worst_binomial(np.array([echo.matches]), echo.trials, 0 * chance, chance)
+        sentence = (
+            f"In {echo.matches} of {echo.trials} calls of size {echo.size:,}, the first value "
+            f"matches value {echo.index} of the call before; expected at most "
+            f"{echo.trials * chance[0]:.2g}: the calls share random numbers."
+        )
+        yield Evidence(log_p, sentence).among(echo.size * len(counts.echoes))
+
+
+def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
+    """Any two stretches, overlapping or not, match with at most the commonest symbol's chance at
+    each position."""
+    if found := counts.repeat:
+        log_p = found.length * math.log(counts.commonest_symbol)
+        verb = "mirror, about the median," if found.mirrored else "repeat"
+        sentence = (
+            f"At least {found.length} values from {_place(found.second)} {verb} those from "
+            f"{_place(found.first)}, as do {found.share:.2%} of the stretches sampled; "
+            "expected none."
+        )
+        yield Evidence(log_p, sentence).among(found.searched**2 / 2)
+
+
+def _place(place: Place) -> str:
+    return f"index {place.index:,} of call {place.call + 1:,} (size {place.size:,})"
+
+
+TESTS = (repeated_stretches, echoes, correlations)

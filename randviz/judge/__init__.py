@@ -1,1 +1,0 @@
-"""Pure functions from samples and counts to intervals and verdicts."""

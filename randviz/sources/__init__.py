@@ -1,0 +1,1 @@
+"""Where an implementation comes from: one class for each kind, and how each is loaded."""

@@ -1,0 +1,1 @@
+"""What runs in a worker process, and the typed requests that reach it."""

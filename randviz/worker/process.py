@@ -1,0 +1,127 @@
+"""The caller's end of a worker process. Whatever goes wrong there arrives as a Failure."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from randviz.privacy import without_home
+from randviz.worker import children
+
+START_S = 600.0  # for importing torch, and for a user's file that compiles as it loads
+EXIT_S = 10.0  # a profiler writes its buffers out as the process exits
+
+
+class Failure(Exception):
+    def __init__(self, status: Any, cause: str) -> None:
+        super().__init__(cause)
+        self.status, self.cause = status, without_home(cause)[:500]
+
+
+class Worker:
+    def __init__(self, interpreter: str = "") -> None:
+        self.surroundings = surroundings()
+        self.alive, self.owner = True, os.getpid()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            arguments = [str(self.owner), "randviz.worker.serve", str(theirs.fileno())]
+            self._process = children.start(
+                [interpreter or sys.executable, children.LAUNCH, *arguments],
+                self._log,
+                env=children.child_environment(interpreter),
+                pass_fds=[theirs.fileno()],
+            )
+        self._connection = Connection(os.dup(self._socket.fileno()))
+        _RUNNING.add(self)
+
+    def ask(self, request: str, *arguments: Any, timeout_s: float = START_S) -> Any:
+        deadline = time.monotonic() + timeout_s
+        try:
+            self._connection.send_bytes(pickle.dumps((request, arguments), protocol=5))
+            while not self._connection.poll(min(0.1, timeout_s)):
+                if self._process.poll() is not None:
+                    raise EOFError
+                if time.monotonic() > deadline:
+                    self.kill()
+                    raise Failure("timeout", f"no answer in {timeout_s:g} s")
+            status, answer, fatal = pickle.loads(self._connection.recv_bytes())
+        except (EOFError, OSError):
+            raise Failure("crashed", self._cause_of_death()) from None
+        except KeyboardInterrupt:
+            self.kill()  # its answer would be taken for that of the next request
+            raise
+        if fatal:
+            self.kill()
+        if status != "ok":
+            raise Failure(status, answer)
+        return answer
+
+    def kill(self) -> None:
+        """Safe from any thread. A waiting `ask` returns at once."""
+        if self._process.returncode is None or self.alive:
+            children.kill(self._process)
+        self.dismiss()
+
+    def dismiss(self) -> None:
+        """Lets it exit by itself."""
+        self.alive = False
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def _cause_of_death(self) -> str:
+        if self.alive:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(EXIT_S)
+        self.kill()
+        code, output = self._process.returncode or 0, children.last_words(self._log)
+        if code >= 0:
+            last_line = output.strip().rpartition("\n")[2]
+            return f"the worker exited with status {code}: {last_line}".removesuffix(": ")
+        cause = f"the worker died of {signal.Signals(-code).name} ({signal.strsignal(-code)})"
+        if -code == signal.SIGKILL:
+            return f"{cause}; the system does this when memory runs out"
+        place = re.search(r'Current thread.*\n\s+File "(.+)", line (\d+)', output)
+        return f"{cause} at {Path(place[1]).name}:{place[2]}" if place else cause
+
+    def reap(self, timeout_s: float = 0) -> None:
+        """Frees what a dismissed worker held, once it has exited."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout_s)
+            _RUNNING.discard(self)
+            for resource in (self._connection, self._socket, self._log):
+                resource.close()
+
+
+_RUNNING: set[Worker] = set()
+
+
+def surroundings() -> tuple[object, ...]:
+    """What a worker inherits. One started under other surroundings is not used again."""
+    return Path.cwd(), children.child_environment()
+
+
+def reap_dismissed() -> None:
+    for worker in list(_RUNNING):
+        if not worker.alive:
+            worker.reap()
+
+
+@atexit.register
+def _end_all() -> None:
+    workers = [worker for worker in _RUNNING if worker.owner == os.getpid()]
+    for worker in workers:
+        worker.dismiss()
+    for worker in workers:
+        worker.reap(EXIT_S)
+        worker.kill()
