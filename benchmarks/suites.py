@@ -17,7 +17,7 @@ from randviz.plan.case import Case
 from randviz.plan.devices import core_count
 from randviz.plan.plan import Job
 from randviz.plan.selection import Selection
-from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.libraries.registry import LIBRARIES
 from randviz.sweeping.api import run_job
 
 SAMPLERS = ["uniform", "normal", "log_normal", "exponential", "cauchy", "geometric"]
@@ -87,7 +87,7 @@ SUITES: dict[str, Callable[[str], list[Selection]]] = {
 def joined(suite: str, device: str) -> Job:
     """One job for the whole suite, with every peer that is installed."""
     others = [] if suite == "untuned" else PEERS[device]
-    impls = ["torch", "randviz", *(peer for peer in others if not IMPLEMENTATIONS[peer].missing())]
+    impls = ["torch", "randviz", *(peer for peer in others if not LIBRARIES[peer].missing())]
     whole = make_job(Selection(impls=impls, device=device, fit=False))
     cases = []
     for selection in SUITES[suite](device):
@@ -101,7 +101,7 @@ def joined(suite: str, device: str) -> Job:
 
 def _with_peers(case: Case, peers: list[str]) -> list[Case]:
     facts = case.op, case.dtype, case.device, case.params, case.layout
-    return [case, *(replace(case, impl=p) for p in peers if not IMPLEMENTATIONS[p].lacks(*facts))]
+    return [case, *(replace(case, impl=p) for p in peers if not LIBRARIES[p].lacks(*facts))]
 
 
 def compile_kernels(job: Job, cases: list[Case]) -> None:

@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from randviz.correctness.api import check as check
     from randviz.correctness.fit import Fit as Fit
     from randviz.errors import InputError as InputError
+    from randviz.operations.operation import Operation as Operation
+    from randviz.operations.parameters import Parameter as Parameter
+    from randviz.operations.parameters import Rule as Rule
     from randviz.results.comparison import Comparison as Comparison
     from randviz.results.comparison import compare as compare
     from randviz.results.run import Run as Run
@@ -21,6 +24,9 @@ _HOMES = {
     "Comparison": "results.comparison",
     "Fit": "correctness.fit",
     "InputError": "errors",
+    "Operation": "operations.operation",
+    "Parameter": "operations.parameters",
+    "Rule": "operations.parameters",
     "Run": "results.run",
     "check": "correctness.api",
     "compare": "results.comparison",

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from randviz.cli import app
+from randviz.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,38 +1,20 @@
-"""The `randviz` command. Each command imports what it needs when it runs, so --help is quick."""
+"""The `randviz` command. This file imports nothing slow, so an early Ctrl-C ends it quietly."""
 
 import sys
 
-import typer
-
-from randviz.cli.check import check
-from randviz.cli.compare import compare
-from randviz.cli.dashboard import dashboard
-from randviz.cli.report import report
-from randviz.cli.run import run
-from randviz.errors import InputError
-
-app = typer.Typer(
-    help="Is it faster, and is it still right? "
-    "Exit status: 0 fine, 1 a gate failed, 2 bad usage or input.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (run, check, compare, report, dashboard):
-    app.command()(command)
-app.command(
-    "trace",
-    help="As run, and capture the cases with Nsight. Writes NAME.nsys-rep as well.",
-    context_settings={"default_map": {"tool": "nsys"}},
-)(run)
+INTERRUPTED = 130
 
 
 def main() -> None:
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        app(prog_name="randviz")
-    except InputError as error:
-        print(f"randviz: {error}", file=sys.stderr)
-        sys.exit(2)
+        from randviz.cli.app import app
+        from randviz.errors import InputError
+
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+        try:
+            app(prog_name="randviz")
+        except InputError as error:
+            print(f"randviz: {error}", file=sys.stderr)
+            sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

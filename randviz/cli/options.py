@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from randviz.errors import InputError
+from randviz.operations.catalogue import find_builtin
+from randviz.operations.parameters import from_text
 from randviz.plan.sizes import join_thousands
 
 Output = Annotated[
@@ -19,7 +21,9 @@ Metric = Annotated[
 FailIfSlower = Annotated[
     str | None, Option(metavar="5%", help="Exit 1 if a point is slower by more than this.")
 ]
-FailOnFit = Annotated[bool, Option("--fail-on-fit", help="Exit 1 if a fit check fails.")]
+FailOnFit = Annotated[
+    bool, Option("--fail-on-fit", help="Exit 1 unless every output is shown to be right.")
+]
 
 
 def read_params(texts: list[str] | None) -> dict[str, list[str]]:
@@ -34,6 +38,15 @@ def read_params(texts: list[str] | None) -> dict[str, list[str]]:
                 raise InputError(f"bad --param {text!r}; write NAME=VALUE, as in std=2")
             params.setdefault(name, []).append(value.strip())
     return params
+
+
+def typed_params(texts: list[str] | None, ops: list[str]) -> dict[str, list[Any]]:
+    """An operation reads its own parameters. A bare law has none, so those are read here."""
+    params: dict[str, list[Any]] = dict(read_params(texts))
+    declared = [find_builtin(op) or re.search(r"\.py:|[,;]|^all$", op, re.IGNORECASE) for op in ops]
+    if all(declared) and not any("(" in op for op in ops):
+        return params
+    return {name: [from_text(value) for value in values] for name, values in params.items()}
 
 
 def read_allowance(text: str | None) -> float | None:

@@ -1,14 +1,13 @@
 """`randviz run`, and `randviz trace`, which is the same with a tool."""
 
 import signal
-import sys
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from randviz.cli import options
-from randviz.cli.output import apply_gates, read_style, say_written, show
+from randviz.cli.output import apply_gates, read_style, say, say_written, show
 from randviz.errors import InputError
 from randviz.plan.selection import DEFAULT_TIMEOUT_S, Selection
 
@@ -16,7 +15,9 @@ Texts = list[str] | None
 
 
 def run(
-    ops: Annotated[Texts, Argument(metavar="[OP]...", help="normal, var, ... or all.")] = None,
+    ops: Annotated[
+        Texts, Argument(metavar="[OP]...", help="normal, var, all, ops.py:name or 'gamma(2)'.")
+    ] = None,
     study: Annotated[str | None, Option(help="A built-in study, in place of operations.")] = None,
     dtype: Annotated[
         Texts, Option("--dtype", "--dtypes", help="float32, bf16, ... or all.")
@@ -66,7 +67,7 @@ def run(
         sizes=sizes,
         device=device,
         threads=threads,
-        params=options.read_params(param),
+        params=options.typed_params(param, ops or []),
         layouts=layout,
         impls=impl,
         baseline=baseline,
@@ -95,7 +96,9 @@ def run(
         show(result, shown_as)
         say_written(*written)
     if not result.complete:
-        print(f"Interrupted; {len(result.record.points)} points had finished.", file=sys.stderr)
+        for lost in result.record.lost_ranks:
+            say(lost.sentence)
+        say(f"Interrupted; {len(result.record.points)} points had finished.")
         raise typer.Exit(128 + signal.SIGINT)
     apply_gates(result, allowance, fail_on_fit)
     if all(point.status != "ok" for point in result.record.points):

@@ -1,1 +1,1 @@
-"""`randviz.check`: draws or loads samples, has them counted, and has the counts judged."""
+"""Whether output is right: `randviz.check`, the three oracles, and verifying timed calls."""

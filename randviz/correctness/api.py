@@ -1,28 +1,35 @@
 """`randviz.check`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
 import torch
 
-from randviz.correctness.accuracy.oracle import MOST_ELEMENTS, reduction_errors
-from randviz.correctness.accuracy.ulps import judge_errors
-from randviz.correctness.candidate import load, undisturbed
-from randviz.correctness.distributions.model import build_model
-from randviz.correctness.distributions.verdict import FALSE_ALARM_RATE, judge
-from randviz.correctness.fit import Fit
-from randviz.correctness.sampling.drawing import Drawing
-from randviz.correctness.sampling.saved import read_saved
-from randviz.correctness.sampling.saved_counts import count_saved
-from randviz.correctness.sampling.settings import choose_palette
-from randviz.correctness.subject import read_subject
+from randviz.correctness.candidate import Candidate
+from randviz.correctness.examination import FALSE_ALARM_RATE, Examination, fit_of
+from randviz.correctness.fit import Fit, Fits
+from randviz.correctness.sampling.saved import Saved, read_saved
+from randviz.correctness.sampling.saved_counts import judge_saved
+from randviz.correctness.tensor_params import resolve_with_tensors
+from randviz.correctness.threads import using_threads
 from randviz.errors import InputError
-from randviz.operations.parameters import Params
+from randviz.lists import axis
+from randviz.operations.bare_laws import is_distribution
+from randviz.operations.dtypes import DType
+from randviz.operations.operation import Function, Operation
+from randviz.operations.parameters import Params, as_params
 from randviz.plan.devices import find_device
-from randviz.plan.sizes import read_count
-
-DEFAULT_SAMPLES = {"cpu": 2**26, "cuda": 2**30}
-DEFAULT_ELEMENTS = {"cpu": 2**20, "cuda": MOST_ELEMENTS}  # of a reduction's largest input
+from randviz.plan.grid import read_dtypes, series_of
+from randviz.plan.sizes import Shape, read_count, read_sizes
+from randviz.sources.labels import read_source
+from randviz.sources.operations import read_operation
+from randviz.sources.source import Source
+from randviz.timing.buffers import Buffers
+from randviz.timing.operands import seeded
 
 
 def check(
@@ -33,72 +40,120 @@ def check(
     device: object = None,
     samples: int | str | None = None,
     *,
+    sizes: object = None,
     label: str | None = None,
     seed: int | None = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
-) -> Fit:
-    """Tests whether a sampler follows its law, or how accurate a reduction is.
+) -> Any:
+    """Tests whether a function, or saved samples, are right. The result is false if they are not.
+
+    It is a Fit; for a list of dtypes or of a parameter's values, it is a tuple of them.
 
     Args:
-        source: An implementation's name, "file.py:function", a function `f(tensor, **params)`, or
-            saved samples: a tensor, an array, or the path of a .npy or .pt file.
-        law: An operation's name, or a frozen scipy.stats distribution.
+        source: An implementation's name, "file.py:function", a function, or saved samples: a
+            tensor, an array, or the path of a .npy or .pt file.
+        law: An Operation, its name, or a distribution from SciPy or torch.
         params: The operation's parameters. Those that may vary by element also take "tensor",
-            "expanded" or a tensor. With a SciPy law they are only passed on to the function.
+            "expanded" or a tensor. With a bare distribution they are only passed to the function.
         dtype: float32 by default; for saved samples, their own.
         device: CUDA by default where there is a GPU; for saved samples, where they are.
-        samples: 2**30 on a GPU and 2**26 on a CPU by default; for saved samples, all of them.
-            For a reduction, the size of its largest input, up to 2**22.
+        samples: How many values to draw. For a deterministic operation, the size of its largest
+            input, up to 2**22. The default depends on the oracle and the device.
+        sizes: Shapes at which to examine whole outputs as well. An operation with `inputs` is
+            called at these alone.
         label: What the result calls the source.
         seed: For torch's generators during the check. They are put back afterwards either way, so
             without it a second check draws the same numbers.
-        false_alarm_rate: The most often that a sound sampler may get `fail`.
+        false_alarm_rate: The most often that a sound function may get `fail`.
     """
     if not (isinstance(false_alarm_rate, Real) and 1e-12 <= float(false_alarm_rate) <= 0.5):
         raise InputError(f"bad false_alarm_rate {false_alarm_rate!r}; give 1e-12 to 0.5")
     if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
         raise InputError(f"bad seed {seed!r}; give a whole number from 0 to 2**64 - 1")
-    seed = None if seed is None else int(seed)
     count = None if samples is None else read_count(samples, "sample count")
-    saved = read_saved(source)
-    subject = read_subject(law, params, dtype or (saved.dtype if saved else "float32"))
-    reduces = subject.operation is not None and subject.operation.kind == "reduction"
-    spelling = find_device(saved.device if saved and device is None else device)
+    shapes = None if sizes is None else read_sizes(sizes)
+    saved, given = read_saved(source), as_params(params)
+    operation = read_operation(law, given).operation
+    dtypes = read_dtypes(saved.dtype if saved and dtype is None else dtype, [operation])
+    # A bare distribution's parameters are the function's own business, lists included.
+    axes = {name: [v] if is_distribution(law) else axis(v) for name, v in given.items()}
+    if empty := [name for name, values in axes.items() if not values]:
+        raise InputError(f"parameter {empty[0]} has an empty list of values")
+    place = find_device(saved.device if saved and device is None else device)
     # "cuda" is the caller's current GPU; "cuda:0" has been shortened to it, but means the first.
-    current = spelling == "cuda" and not saved and not str(device).endswith(":0")
-    place = torch.device(spelling)
-    if spelling == "cuda":
-        place = torch.device("cuda", torch.cuda.current_device() if current else 0)
-    found: dict[str, Any]
+    is_current = place == "cuda" and not saved and not str(device).endswith(":0")
+    gpu = -1 if place == "cpu" or is_current else int(place.partition(":")[2] or 0)
 
-    with undisturbed(place, seed):
-        if saved:
-            if reduces:
-                raise InputError(f"{subject.name} is a reduction; give a function, not samples")
-            if count and count > saved.size:
-                raise InputError(f"samples={count:,} is more than the {saved.size:,} saved")
-            name, count = saved.label, count or saved.size
-            found = vars(judge(*count_saved(saved, subject, place, count), false_alarm_rate))
-        elif reduces:
-            function, name = load(source, subject, spelling)
-            count = min(count or DEFAULT_ELEMENTS[place.type], MOST_ELEMENTS)
-            errors = reduction_errors(function, subject, place, count, seed or 0)
-            verdict, findings = judge_errors(errors)
-            found = {"verdict": verdict, "findings": findings, "errors": errors}
-        else:
-            function, name = load(source, subject, spelling)
-            count = count or DEFAULT_SAMPLES[place.type]
-            palette = choose_palette(subject)
-            model = build_model(palette.laws(subject), subject.dtype)
-            counts = Drawing(function, subject, palette, model.layout, place, count).count()
-            found = vars(judge(model, counts, false_alarm_rate))
+    candidates = [
+        _candidate(
+            saved or source, operation, element, place, dict(zip(axes, values, strict=True)), label
+        )
+        for element in dtypes or [operation.default_dtype]
+        for values in product(*axes.values())
+    ]
+    fits = []
+    for candidate in candidates:
+        with _undisturbed(candidate, gpu, None if seed is None else int(seed)):
+            if saved:
+                fits.append(_check_saved(saved, candidate, count, false_alarm_rate))
+            else:
+                fits.append(_check_function(candidate, shapes, count, false_alarm_rate))
+    several = isinstance(dtype, list | tuple) or len(fits) > 1
+    several |= any(values is given[name] for name, values in axes.items())
+    return Fits(fits) if several else fits[0]
 
-    return Fit(
-        op=subject.name,
-        impl=str(label or name),
-        device=spelling,
-        dtype=subject.dtype.name,
-        params=subject.recorded,
-        samples=count,
-        **found,
-    )
+
+def _candidate(
+    source: Any, operation: Operation, dtype: DType, device: str, given: Params, label: str | None
+) -> Candidate:
+    params, tensors = resolve_with_tensors(operation, given, dtype)
+    function: Function
+    if isinstance(source, Saved):
+        function, name = _no_function, source.label
+    elif callable(source):
+        function, name = source, getattr(source, "__name__", type(source).__name__)
+    else:
+        found = source if isinstance(source, Source) else read_source(str(source))
+        if found.interpreter:
+            raise InputError(
+                f"check runs in this interpreter; for {found.interpreter}, use randviz run or sweep"
+            )
+        if reason := found.lacks(operation, dtype.name, device, params, "contiguous"):
+            raise InputError(reason)
+        function, name = found.load(operation), found.name
+    case_of = series_of(operation, device, dtype, "contiguous", params)
+    case = case_of(str(label or name), (1,), torch.get_num_threads())
+    return Candidate(function, operation, case, tensors)
+
+
+def _no_function() -> None:
+    raise AssertionError("saved samples are never drawn again")
+
+
+def _check_saved(saved: Saved, candidate: Candidate, count: int | None, rate: float) -> Fit:
+    if count and count > saved.size:
+        raise InputError(f"samples={count:,} is more than the {saved.size:,} saved")
+    judgement = judge_saved(saved, candidate, count or saved.size, rate)
+    return fit_of(candidate, replace(judgement, samples=count or saved.size))
+
+
+def _check_function(
+    candidate: Candidate, shapes: list[Shape] | None, count: int | None, rate: float
+) -> Fit:
+    examination, buffers = Examination(candidate, shapes, rate), Buffers(cold=False)
+    fit = examination.check(count)
+    for shape in examination.shapes:
+        if fit.verdict != "fail":
+            fit = fit.with_judgement(examination.verify(shape, buffers))
+    return fit
+
+
+@contextmanager
+def _undisturbed(candidate: Candidate, gpu: int, seed: int | None) -> Iterator[None]:
+    """Puts torch's generators, thread count and current GPU back as they were."""
+    with (
+        torch.cuda.device(gpu),
+        seeded(candidate.device, seed),
+        using_threads(candidate.case.threads),
+    ):
+        yield

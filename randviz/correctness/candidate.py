@@ -1,94 +1,83 @@
-"""Calls the function under test, and holds it to the calling convention."""
+"""The function under test, with what it is to be called with."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 
-from randviz.correctness.subject import Subject
-from randviz.errors import InputError
-from randviz.sources.libraries.library import IMPLEMENTATIONS
-from randviz.sources.loading import Function, keywords, load_function
-from randviz.sources.source import Source, read_source
+from randviz.correctness.threads import using_threads
+from randviz.errors import InputError, users_code
+from randviz.operations.calling import asked_for, keywords
+from randviz.operations.dtypes import DTYPES, DType
+from randviz.operations.operation import Function, Operation
+from randviz.plan.case import Case
 from randviz.timing import recompiling
+from randviz.timing.buffers import Operands, arguments
+from randviz.timing.returns import results_of
 
 
-def load(source: Any, subject: Subject, device: str) -> tuple[Function, str]:
-    """The function and its label, from a function, an implementation's name or file.py:function."""
-    if callable(source):
-        return source, getattr(source, "__name__", type(source).__name__)
-    found = source if isinstance(source, Source) else read_source(str(source))
-    if found.interpreter:
-        raise InputError(
-            f"check runs in this interpreter; for {found.interpreter}, use randviz run or sweep"
-        )
-    if found.builtin and not subject.operation:
-        raise InputError(
-            f"{found.name} has no sampler for {subject.name}; give a function, file.py:function "
-            "or saved samples"
-        )
-    if found.builtin:
-        case = (subject.name, subject.dtype.name, device, subject.params, "contiguous")
-        if reason := IMPLEMENTATIONS[found.builtin].lacks(*case):
-            raise InputError(reason)
-    return load_function(found, subject.operation), found.name  # type: ignore[arg-type]
+class FaultError(Exception):
+    """The function is wrong beyond doubt, and there is no point in judging its values."""
 
 
-def accepted(function: Function, subject: Subject) -> dict[str, Any]:
-    if not subject.operation:
-        return subject.params
-    return keywords(function, subject.operation, subject.params, subject.dtype)
+@dataclass(frozen=True)
+class Candidate:
+    function: Function
+    operation: Operation
+    case: Case  # its shape is not used: each check chooses its own
+    tensors: dict[str, torch.Tensor] = field(default_factory=dict)  # parameters that the user gave
+    role: str = "function"  # in messages; an oracle's own function has another
 
+    @property
+    def dtype(self) -> DType:
+        return DTYPES[self.case.dtype]
 
-def call(function: Function, tensor: torch.Tensor, params: dict[str, Any]) -> Any:
-    try:
-        with recompiling.without_limits():
-            return function(tensor, **params)
-    except (InputError, torch.OutOfMemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(
-            f"the function raised {type(error).__name__} on a {tensor.dtype} tensor of shape "
-            f"{tuple(tensor.shape)}: {reason}"
-        ) from error
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.case.device)
 
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        return keywords(self.function, self.operation, self.case.params, self.dtype)
 
-def output(out: torch.Tensor, returned: Any) -> torch.Tensor:
-    """A sampler fills `out`, or returns a new tensor like it. Anything else that it returns, such
-    as a view of `out` or a Triton launch's handle, means nothing."""
-    if isinstance(returned, np.ndarray):
-        shared = not out.is_cuda and 0 <= returned.ctypes.data - out.data_ptr() < out.nbytes
-        returned = out if shared else torch.from_numpy(np.array(returned))
-    if returned is out or not isinstance(returned, torch.Tensor):
-        return out
-    if returned.untyped_storage().data_ptr() == out.untyped_storage().data_ptr():
-        return out
-    got, wanted = ((t.numel(), t.dtype, t.device) for t in (returned, out))
-    if got != wanted:
-        raise InputError(
-            "the function returned {:,} elements of {} on {} when given {:,} of {} on {}; fill "
-            "the tensor, or return one like it, or pass check the dtype and device".format(
-                *got, *wanted
-            )
-        )
-    return returned
+    def call(self, operands: Operands, **extras: Any) -> Any:
+        """Waits for the whole GPU on both sides, since the function may use streams of its own."""
+        positional, tensors = arguments(operands)
+        named = {name: tensors.get(name, value) for name, value in self.keywords.items()}
+        first = next(value for value in positional if isinstance(value, torch.Tensor))
+        what = f"on a {first.dtype} tensor of shape {tuple(first.shape)}, the {self.role} raised"
+        with users_code(what), recompiling.without_limits(), self._own_threads():
+            self._wait()
+            returned = self.function(*positional, **named, **extras)
+            self._wait()
+        return returned
 
+    def results(self, operands: Operands, returned: Any) -> tuple[torch.Tensor, ...]:
+        out = operands[0] if self.operation.fills else None
+        return results_of(returned, out)
 
-@contextmanager
-def undisturbed(device: torch.device, seed: int | None) -> Iterator[None]:
-    """Puts torch's generators, thread count and current GPU back as they were."""
-    gpus = [device.index] if device.type == "cuda" else []
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng(gpus), torch.cuda.device(gpus[0] if gpus else -1), torch.no_grad():
-        if seed is not None:
-            torch.default_generator.manual_seed(seed)
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu].manual_seed(seed)
+    def observed(
+        self, results: tuple[torch.Tensor, ...], operands: Operands
+    ) -> tuple[torch.Tensor, ...]:
+        """The values to judge."""
+        if (observe := self.operation.observe) is None:
+            return results
+        positional, tensors = arguments(operands)
+        inputs = [] if self.operation.fills else positional
+        named = asked_for(observe, {**self.case.params, **tensors})
+        with users_code(f"{self.operation.name}'s observe raised"):
+            seen = observe(results[0] if len(results) == 1 else results, *inputs, **named)
         try:
-            yield
-        finally:
-            if torch.get_num_threads() != threads:
-                torch.set_num_threads(threads)
+            return results_of(seen)
+        except InputError as error:
+            raise InputError(str(error).replace("the function", "observe", 1)) from None
+
+    def _own_threads(self) -> AbstractContextManager[None]:
+        """The function runs on the case's threads, whatever the oracle is using."""
+        return using_threads(self.case.threads) if self.role == "function" else nullcontext()
+
+    def _wait(self) -> None:
+        if self.case.on_gpu:
+            torch.cuda.synchronize()

@@ -44,16 +44,39 @@ class Format:
 
     @cached_property
     def valid(self) -> tuple[int, int]:
-        """The keys of the least and the greatest value: for floats, the infinities."""
+        """The keys of the least and the greatest value: for most floats, the infinities."""
+        if self.dtype.name == "float8_e4m3fn":  # it has none, and one NaN of each sign
+            return -126, 126
         infinity = 2 ** (self.bits - 1) - 2 ** (self.digits - 1)
         return (-infinity, infinity) if self.floating else self.dtype.integers
+
+    @property
+    def marker(self) -> int:
+        """The key that fills a tensor before a call: a NaN that no arithmetic gives, if it can."""
+        pattern = int("a5" * self.dtype.itemsize, 16)
+        if not self.floating:
+            return pattern if pattern <= self.storable[1] else pattern - 2**self.bits
+        quiet = 1 << (self.digits - 2)
+        return min((self.valid[1] + 1) | quiet | pattern % quiet, self.storable[1])
+
+    @cached_property
+    def _byte_values(self) -> Floats:
+        """Each magnitude of an 8-bit float, by its key. NumPy has no such type."""
+        fraction_bits = self.digits - 1
+        exponent, fraction = np.divmod(np.arange(self.valid[1] + 1), 2**fraction_bits)
+        bias = 2 ** (6 - fraction_bits) - 1
+        significand = (exponent > 0) + fraction / 2**fraction_bits
+        values = np.ldexp(significand, np.maximum(exponent, 1) - bias)
+        return np.where(values > self.dtype.largest, np.inf, values)
 
     def values(self, keys: Ints, origin: int = 0) -> Floats:
         """Measured from `origin`, which keeps a narrow range of huge integers exact."""
         if not self.floating:
             return (keys - origin).astype(np.float64)
         size = np.minimum(np.abs(keys), self.valid[1])
-        if self.dtype.name == "bfloat16":
+        if self.bits == 8:
+            magnitude = self._byte_values[size]
+        elif self.dtype.name == "bfloat16":
             magnitude = (size << 16).astype(np.int32).view(np.float32)
         else:
             magnitude = size.astype(f"int{self.bits}").view(self.dtype.name)
@@ -67,12 +90,14 @@ class Format:
             keys = np.clip(inside, -(2.0**63), math.nextafter(2.0**63, 0)).astype(np.int64)
             return np.asarray(keys + origin)
         with np.errstate(over="ignore"):
-            if self.dtype.name == "bfloat16":
+            if self.bits == 8:
+                size = np.searchsorted(self._byte_values[1:], np.abs(x), "right")
+            elif self.dtype.name == "bfloat16":
                 size = np.abs(x).astype(np.float32).view(np.int32) >> 16
             else:
                 size = np.abs(x).astype(self.dtype.name).view(f"int{self.bits}")
         near: Ints = np.where(x < 0, -size, size).astype(np.int64)  # a neighbour of x
-        return np.where(self.values(near) < x, near + 1, near)
+        return np.minimum(np.where(self.values(near) < x, near + 1, near), greatest)
 
     def ceil_key(self, x: float) -> int:
         if not self.floating and math.isfinite(x):

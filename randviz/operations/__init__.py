@@ -1,1 +1,4 @@
-"""What can be profiled: dtypes, operations, implementations and studies, as plain data."""
+"""What can be timed and checked: `Operation`, the built-in operations and the studies.
+
+Importing these files needs only the standard library, so any interpreter with torch can time them.
+"""

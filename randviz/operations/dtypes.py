@@ -48,10 +48,14 @@ DTYPES = {
         _signed(4, "int", "i32"),
         _signed(8, "long", "i64"),
         DType("bool", 1, "bool", (0, 1), 1),
+        # e4m3fn has no infinity, and spends those codes on larger values.
+        DType("float8_e4m3fn", 1, "float", (-16, 16), 448, ("e4m3", "e4m3fn", "float8_e4m3")),
+        _float("float8_e5m2", 1, 3, 15, "e5m2"),
     )
 }
 
-FLOATS = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "float")
+FLOATS = ("float16", "bfloat16", _FLOAT32.name, _FLOAT64.name)
+FLOAT8 = ("float8_e4m3fn", "float8_e5m2")
 WIDE_FLOATS = (_FLOAT32.name, _FLOAT64.name)  # the only ones that most other libraries have
 COMPLEX = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "complex")
 INTEGERS = tuple(name for name, dtype in DTYPES.items() if dtype.kind == "int")

@@ -21,7 +21,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableShape:
     """The shape of the table in the original change, in columns of `Run.timings`."""
 
     rows: tuple[str, ...]
@@ -35,7 +35,7 @@ class Study:
     question: str
     change: str
     blocks: tuple[Block, ...]
-    table: Table
+    table: TableShape
     both_devices: bool = False  # otherwise the GPU, or the CPU where there is none
     threads: tuple[int, ...] | None = None  # each is capped at the number of cores
     cache: Literal["cold", "warm"] = "cold"
@@ -65,7 +65,7 @@ _ENTRIES = (
                 cpu_sizes="2**16..2**21",
             ),
         ),
-        Table(("variant", "size"), ("dtype", "impl"), "gb_per_s"),
+        TableShape(("variant", "size"), ("dtype", "impl"), "gb_per_s"),
     ),
     Study(
         "distributions",
@@ -87,7 +87,7 @@ _ENTRIES = (
                 cpu_sizes="2**16..2**20:4",
             ),
         ),
-        Table(("op", "size"), ("impl",), "gb_per_s"),
+        TableShape(("op", "size"), ("impl",), "gb_per_s"),
     ),
     Study(
         "bernoulli",
@@ -101,7 +101,7 @@ _ENTRIES = (
                 params={"p": [0.5, "tensor", "expanded"]},
             ),
         ),
-        Table(("device", "variant"), ("impl",), "latency_s"),
+        TableShape(("device", "variant"), ("impl",), "latency_s"),
         both_devices=True,
     ),
     Study(
@@ -113,7 +113,7 @@ _ENTRIES = (
             Block(("std",), ("float32",), _TENS, ("torch", "two-pass", "randviz")),
             Block(("sum",), ("float32",), _TENS, params={"dim": 0}),
         ),
-        Table(("device", "threads", "size"), ("op", "variant", "impl"), "latency_s"),
+        TableShape(("device", "threads", "size"), ("op", "variant", "impl"), "latency_s"),
         both_devices=True,
         threads=(1, 8),
         cache="warm",
@@ -131,7 +131,7 @@ _ENTRIES = (
                 ("interpolate", "torch", "randviz"),
             ),
         ),
-        Table(("device", "dtype", "size"), ("impl",), "wall_s"),
+        TableShape(("device", "dtype", "size"), ("impl",), "wall_s"),
         both_devices=True,
         metric="wall",
     ),

@@ -6,18 +6,23 @@ from dataclasses import replace
 
 from randviz.errors import InputError, one_of, unknown
 from randviz.lists import listed
+from randviz.operations.catalogue import OPERATIONS, is_builtin
+from randviz.operations.operation import Operation
+from randviz.operations.parameters import as_params
 from randviz.operations.studies import Study, find_study
 from randviz.plan.case import Case
 from randviz.plan.devices import available_devices, core_count, find_device, why_no_cuda
 from randviz.plan.grid import Skip, expand
-from randviz.plan.plan import MAX_POINTS, Cache, Job, Metric, Plan
+from randviz.plan.plan import MAX_POINTS, Cache, Description, Job, Metric, Plan
 from randviz.plan.selection import Selection, command
 from randviz.plan.sizes import read_count
-from randviz.sources.labels import describe, read_impls
+from randviz.sources.labels import read_impls
+from randviz.sources.libraries.registry import DEFAULT_LIBRARIES
+from randviz.sources.operations import read_operations
 from randviz.sources.processes import separate
 from randviz.sources.source import Source
+from randviz.sources.trusted import TrustedSource
 
-DEFAULT_IMPLS = ("torch", "randviz")
 STUDY_CPU_SAMPLES = 2**24  # a study has a dozen checks, and should end within a minute
 
 
@@ -26,12 +31,21 @@ def make_job(selection: Selection) -> Job:
     if study and selection.ops:
         raise InputError(f"study {study.name} has its own operations; give one or the other")
     named = None if selection.impls is None else read_impls(selection.impls)
-    sources = named or read_impls(
-        dict.fromkeys(i for b in study.blocks for i in b.impls).keys() if study else DEFAULT_IMPLS
-    )
+    if study:
+        chosen = read_operations([op for block in study.blocks for op in block.ops])
+        usual = dict.fromkeys(impl for block in study.blocks for impl in block.impls)
+        sources = named or read_impls(list(usual))
+        items = _study_items(study, selection, named)
+    else:
+        chosen = read_operations(selection.ops, as_params(selection.params))
+        operations = [one.operation for one in chosen]
+        sources = _with_trusted(named, operations, selection.baseline) if named else {}
+        sources = sources or default_sources(operations)
+        devices = _devices(selection.device)
+        items = (item for d in devices for item in expand(selection, operations, d, sources))
     cases: dict[object, Case] = {}
     skips: dict[Skip, None] = {}
-    for item in _study_items(study, selection, named) if study else _items(selection, sources):
+    for item in items:
         if isinstance(item, Skip):
             skips[item] = None
         else:
@@ -42,6 +56,8 @@ def make_job(selection: Selection) -> Job:
     for skip in skips:
         if named and skip.impl in named and skip.impl not in used:
             raise InputError(skip.reason)
+    if not cases:
+        raise InputError(next(iter(skips)).reason)
     sources = separate({label: source for label, source in sources.items() if label in used})
     baseline = selection.baseline or next(iter(sources))
     if baseline not in sources:
@@ -51,7 +67,8 @@ def make_job(selection: Selection) -> Job:
         samples = STUDY_CPU_SAMPLES
     plan = Plan(
         cases=tuple(cases.values()),
-        implementations={label: describe(source) for label, source in sources.items()},
+        operations={one.operation.name: Description.of(one.operation) for one in chosen},
+        implementations={label: source.describe() for label, source in sources.items()},
         baseline=baseline,
         fit=bool(selection.fit),
         samples=None if samples is None else read_count(samples, "samples"),
@@ -61,10 +78,36 @@ def make_job(selection: Selection) -> Job:
         timeout_s=_seconds("timeout", selection.timeout_s),
         study=study.name if study else None,
         skipped=tuple(dict.fromkeys(skip.reason for skip in skips)),
-        command=command(selection, sources),
+        command=command(selection, chosen, sources),
         elsewhere=tuple(label for label, source in sources.items() if source.process),
     )
-    return Job(plan, sources)
+    return Job(plan, sources, {one.operation.name: one.pack() for one in chosen})
+
+
+def default_sources(operations: list[Operation]) -> dict[str, Source]:
+    """torch and randviz for a built-in operation; for a user's, its `like` or `reference`."""
+    found: dict[str, Source] = {}
+    for operation in operations:
+        if is_builtin(operation):
+            found |= {library.name: library for library in DEFAULT_LIBRARIES}
+        elif operation.trusted is None:
+            raise InputError(
+                f"{operation.name} has no implementation of its own; give one, as a function or "
+                "as --impl file.py:function"
+            )
+        else:
+            found[operation.oracle] = TrustedSource(operation.oracle)
+    return found
+
+
+def _with_trusted(
+    named: dict[str, Source], operations: list[Operation], baseline: str | None
+) -> dict[str, Source]:
+    """A user's `like` or `reference` comes first, as the baseline, unless another is named."""
+    own = [op for op in operations if op.trusted is not None and not is_builtin(op)]
+    if baseline in named or any(isinstance(source, TrustedSource) for source in named.values()):
+        return named
+    return default_sources(own) | named
 
 
 def _seconds(what: str, given: object) -> float:
@@ -75,11 +118,6 @@ def _seconds(what: str, given: object) -> float:
 
 def _devices(given: object) -> list[str]:
     return [find_device(name) for name in listed(given) or [None]]
-
-
-def _items(selection: Selection, sources: dict[str, Source]) -> Iterator[Case | Skip]:
-    for device in _devices(selection.device):
-        yield from expand(selection, device, sources)
 
 
 def _study_items(
@@ -104,10 +142,10 @@ def _study_items(
                 yield Skip(None, f"the larger sizes: on a CPU the study runs {sizes}")
             part = replace(
                 selection,
-                ops=block.ops,
                 dtypes=selection.dtypes or block.dtypes,
                 sizes=sizes,
                 threads=threads,
                 params={**block.params, **(selection.params or {})},
             )
-            yield from expand(part, device, named or read_impls(block.impls))
+            operations = [OPERATIONS[name] for name in block.ops]
+            yield from expand(part, operations, device, named or read_impls(block.impls))

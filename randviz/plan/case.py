@@ -3,10 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from randviz.operations.catalogue import OPERATIONS
-from randviz.operations.dtypes import DTYPES
-from randviz.operations.operation import Operation
-from randviz.operations.parameters import Value
+from randviz.operations.parameters import Params, Value, show
 from randviz.plan.sizes import MAX_SIZE, Shape, show_shape
 
 LAYOUTS = {
@@ -15,6 +12,15 @@ LAYOUTS = {
     "transposed": "dense, with the dimensions in reverse order",
     "misaligned": "dense, starting one element past an aligned address",
 }
+
+
+def series_key(op: str, device: str, dtype: str, layout: str, params: Params) -> str:
+    """Names the cases that differ only in size, threads and implementation.
+
+    It holds every parameter, so runs still match after an operation's defaults have changed.
+    """
+    settings = ",".join(f"{name}={show(params[name])}" for name in sorted(params))
+    return f"{op}({settings}) {dtype} {layout} {device}"
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Case:
     layout: str
     params: dict[str, Value]  # all of them, defaults included
     variant: str  # what departs from the defaults, in words: "std=tensor, strided"
+    series: str  # see `series_key`
 
     def __post_init__(self) -> None:
         if not self.shape or min(*self.shape, self.threads) < 1 or self.size > MAX_SIZE:
@@ -38,26 +45,13 @@ class Case:
         return math.prod(self.shape)
 
     @property
-    def operation(self) -> Operation:
-        return OPERATIONS[self.op]
-
-    @property
-    def bytes_moved(self) -> int:
-        return self.operation.bytes_moved(self.params, DTYPES[self.dtype], self.shape)
-
-    @property
     def on_gpu(self) -> bool:
         return self.device != "cpu"
 
     @property
-    def series(self) -> tuple[str, str, str, str]:
-        """What a fit check covers: every size and thread count."""
-        return self.op, self.device, self.dtype, self.variant
-
-    @property
-    def workload(self) -> tuple[str, str, str, str, Shape, int]:
+    def workload(self) -> tuple[str, Shape, int]:
         """What the implementations that are compared have in common."""
-        return *self.series, self.shape, self.threads
+        return self.series, self.shape, self.threads
 
     @property
     def title(self) -> str:

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from randviz.operations.catalogue import is_builtin
+from randviz.operations.operation import Operation, Oracle
 from randviz.plan.case import Case
+from randviz.sources.operations import OperationSource
 from randviz.sources.source import Source
+from randviz.sources.versions import CodeVersion
 
 Cache: TypeAlias = Literal["cold", "warm"]
 Metric: TypeAlias = Literal["latency", "wall"]
@@ -13,8 +17,25 @@ MAX_POINTS = 50_000
 
 
 @dataclass(frozen=True)
+class Description:
+    """What a run file says of an operation, so that it opens without the operation's code."""
+
+    summary: str
+    signature: str  # of an implementation
+    oracle: Oracle
+    defaults: dict[str, str]
+    builtin: bool
+
+    @staticmethod
+    def of(operation: Operation) -> "Description":
+        facts = operation.summary, operation.signature, operation.oracle
+        return Description(*facts, operation.show_defaults(), is_builtin(operation))
+
+
+@dataclass(frozen=True)
 class Plan:
     cases: tuple[Case, ...]
+    operations: dict[str, Description]  # by name
     implementations: dict[str, str]  # label to description, in the user's order
     baseline: str
     fit: bool
@@ -38,4 +59,16 @@ class Job:
     """A plan with the code that it names, which is never saved."""
 
     plan: Plan
-    sources: dict[str, Source]
+    sources: dict[str, Source]  # by label
+    operations: dict[str, OperationSource]  # by name
+
+    @property
+    def runs_users_code(self) -> bool:
+        parts: list[Source | OperationSource] = [*self.sources.values(), *self.operations.values()]
+        return any(part.users_code for part in parts)
+
+    def code_versions(self) -> dict[str, CodeVersion]:
+        """By label, and under "operation NAME" for an operation of the user's."""
+        found = {label: source.version() for label, source in self.sources.items()}
+        found |= {f"operation {name}": one.version() for name, one in self.operations.items()}
+        return {name: version for name, version in found.items() if version}

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from randviz.lists import axis, each, listed
+from randviz.lists import axis, each
 from randviz.operations.dtypes import find_dtype
 from randviz.operations.parameters import show
-from randviz.privacy import without_home
+from randviz.plan.sizes import size_items
+from randviz.sources.operations import Chosen
 from randviz.sources.source import Source
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -36,9 +37,10 @@ class Selection:
     timeout_s: float = DEFAULT_TIMEOUT_S
 
 
-def command(selection: Selection, sources: Mapping[str, Source]) -> str:
+def command(selection: Selection, chosen: list[Chosen], sources: Mapping[str, Source]) -> str:
     """The `randviz run` command for a selection that has passed validation."""
-    words = ["randviz", "run", *map(str, listed(selection.ops or ()))]
+    ops = ["all"] if selection.ops in ("all", ["all"]) else [one.spelling for one in chosen]
+    words = ["randviz", "run", *ops * (selection.ops is not None and not selection.study)]
     options = {
         "study": selection.study,
         "dtype": selection.dtypes,
@@ -55,7 +57,8 @@ def command(selection: Selection, sources: Mapping[str, Source]) -> str:
     }
     for name, given in options.items():
         if given is not None:
-            words += [f"--{name}", ",".join(map(_typed, each(given)))]
+            items = size_items(given) if name == "sizes" else each(given)
+            words += [f"--{name}", ",".join(map(_typed, items))]
     for name, given in (selection.params or {}).items():
         words += [word for value in axis(given) for word in ("--param", f"{name}={show(value)}")]
     if selection.impls is not None:
@@ -70,7 +73,5 @@ def _typed(item: object) -> str:
 
 
 def _typed_source(label: str, source: Source) -> str:
-    text = source.builtin or f"{without_home(source.path) or 'FILE.py'}:{source.function}"
-    if source.interpreter:
-        text += f"@{without_home(source.interpreter)}"
+    text = source.spelling()
     return text if label == source.name else f"{label}={text}"

@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import islice
+from numbers import Integral
 from typing import TypeAlias
 
 from randviz.errors import InputError
@@ -27,6 +29,10 @@ _EXAMPLES = "4096, 2**20, 1e6, 1M, 200x300 or a range such as 2**10..2**24"
 def read_count(given: object, what: str) -> int:
     """One positive whole number, such as "2**26", "1e6", "4Mi" or "2^20+1"."""
     text = _tidy(str(given))
+    if isinstance(given, str) and re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
+        raise InputError(
+            f"{what} {given!r} is ambiguous; write it without points: {text.replace('.', '')}"
+        )
     terms = re.split(r"(?<![e+-])(?=[+-])", text)
     try:
         total = sum(
@@ -44,13 +50,25 @@ def read_count(given: object, what: str) -> int:
     return int(total)
 
 
+def size_items(given: object) -> Iterable[object]:
+    """A tuple of whole numbers, such as a tensor's shape, is one size. A list is several."""
+    is_shape = isinstance(given, tuple) and all(isinstance(item, Integral) for item in given)
+    return [given] if is_shape else each(given)
+
+
 def read_sizes(given: object) -> list[Shape]:
-    """Shapes in order of size, from text or from a list of numbers, texts and shape tuples."""
+    """Shapes in order of size, from text, a shape, or a list of numbers, texts and shapes."""
+    items = list(islice(size_items(given), MAX_SIZES + 1))
+    if (
+        all(isinstance(item, Integral) for item in items)
+        and len(set(items)) < len(items) <= MAX_DIMS
+    ):
+        raise InputError(f"sizes {items} repeats a size; for one shape, give a tuple: {(*items,)}")
     shapes: set[Shape] = set()
-    for item in islice(each(given), MAX_SIZES + 1):
+    for item in items:
         if isinstance(item, tuple | list):
             item = "x".join(map(str, item))
-        for word in filter(None, re.split(r"[,;\s]+", _tidy(str(item)).strip("[]"))):
+        for word in filter(None, re.split(r"[,;\s]+", _without_brackets(str(item)))):
             shapes.update(_read_range(word) if ".." in word else [_read_shape(word)])
     if not shapes:
         raise InputError(f"no sizes given; try {_EXAMPLES}")
@@ -74,6 +92,24 @@ def join_thousands(text: str) -> str:
         return digits if ",0" in found[0] or int(digits).bit_count() == 1 else found[0]
 
     return _GROUPED.sub(joined, text)
+
+
+def _without_brackets(text: str) -> str:
+    """(32, 64) and torch.Size([32, 64]) are shapes. [32, 64] may be a shape or two sizes."""
+
+    def as_shape(found: re.Match[str]) -> str:
+        sides = filter(None, re.split(r"[,\s]+", _tidy(found[1].replace(",", ", "))))
+        return "x".join(sides) or "()"
+
+    bare = _tidy(re.sub(r"(?:torch\.Size)?\(\[?([^()\[\]]*)\]?\)", as_shape, text))
+    bare = re.sub(r"(?<=.)\[([^\[\]]*)\]", as_shape, bare) if bare.startswith("[[") else bare
+    words = re.findall(r"[^,;\s\[\]]+", bare)
+    if bare.startswith("[") and 1 < len(words) <= MAX_DIMS and not re.search(r"x|\.\.", bare):
+        raise InputError(
+            f"sizes {text!r} is ambiguous; write {'x'.join(words)} for one shape, or "
+            f"{', '.join(words)} without brackets for separate sizes"
+        )
+    return bare.strip("[]")
 
 
 def _tidy(text: str) -> str:

@@ -30,32 +30,34 @@ class Comparison(Shown):
         if not self._points:
             raise InputError(
                 "the two runs have no point in common; they need the same operation, "
-                "implementation, device, dtype, size, threads and parameters"
+                "implementation, device, dtype, size, threads and parameters. The first has "
+                f"{_example(before)}, and the second {_example(after)}"
             )
 
     @cached_property
     def speedups(self) -> pd.DataFrame:
         """One row for each point that both runs timed; above 1 means that `after` is faster."""
-        rows = []
+        rows, fit_of = [], frames.fit_verdicts(self.after.planned_checks)
         for old, new in self._points:
             if old.status == new.status == "ok":
                 times = [median_estimate(frames.samples_of(p, self.metric)) for p in (old, new)]
                 noise, drift = noise_of(new.case.device, self.metric), self._drift(old, new)
                 speedup = unpaired_speedup(times[0], times[1], drift)
-                speedup = frames.unless_contended(speedup, old, new)
+                speedup = frames.unless_void(speedup, old, new)
                 said = verdict(speedup, 0, (1 + noise.same) * (1 + noise.drift) - 1)
                 bound = frames.host_bound(old) or frames.host_bound(new)
                 values = [time.value for time in times]
-                rows.append((*frames.point_key(new), *speedup, said, bound, *values, drift))
+                judged = said, fit_of(new), bound
+                rows.append((*frames.point_key(new), *speedup, *judged, *values, drift))
         columns = [*frames.POINT_KEYS, *frames.SPEEDUP_COLUMNS, "before_s", "after_s", "drift"]
         return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def fits(self) -> pd.DataFrame:
-        """Each verdict before and after. A check that could not run shows its status."""
+        """Each verdict before and after."""
         rows = []
-        for pair in self._pairs(self.before.checks, self.after.checks):
-            old, new = (check.fit.verdict if check.fit else check.status for check in pair)
+        for pair in self._pairs(self.before.planned_checks, self.after.planned_checks):
+            old, new = (check.fit.verdict for check in pair)
             rows.append((*frames.series_key(pair[1]), old, new, old != new))
         return pd.DataFrame(rows, columns=[*frames.SERIES_KEYS, "before", "after", "changed"])
 
@@ -65,7 +67,7 @@ class Comparison(Shown):
         rows = [
             (*frames.series_key(new), frames.stream_change(old.digest, new.digest))
             for old, new in self._pairs(self.before.record.streams, self.after.record.streams)
-            if old.status == new.status == "ok"
+            if old.status == new.status == "ok" and self._same_inputs(old, new)
         ]
         return pd.DataFrame(rows, columns=[*frames.SERIES_KEYS, "stream"])
 
@@ -81,9 +83,32 @@ class Comparison(Shown):
         ]
 
     @cached_property
+    def added(self) -> list[str]:
+        """The points of `after` that had no timed counterpart in `before`, so are not compared."""
+        timed = {self._key(point) for point in self.before.record.points if point.status == "ok"}
+        return [new.case.title for new in self.after.record.points if self._key(new) not in timed]
+
+    @cached_property
+    def lost_checks(self) -> list[str]:
+        """What `before` checked and `after` does not."""
+        now = {self._key(check) for check in self.after.planned_checks}
+        return [old.fit.title for old in self.before.record.checks if self._key(old) not in now]
+
+    @property
+    def renamed(self) -> tuple[str, str] | None:
+        """The two labels, where single implementations with different ones were matched."""
+        old, new = (point.case.impl for point in self._points[0])
+        return None if old == new else (old, new)
+
+    @cached_property
     def differences(self) -> list[str]:
         """How the hardware, the versions and the settings differ."""
         return differences(self.before.record, self.after.record)
+
+    def _same_inputs(self, old: Outcome, new: Outcome) -> bool:
+        """A stream is taken at fixed sizes, unless the operation makes its own inputs."""
+        has_inputs = "*inputs" in self.after.plan.operations[new.case.op].signature
+        return not has_inputs or old.case.shape == new.case.shape
 
     def _key(self, outcome: Outcome) -> tuple[Any, ...]:
         case = outcome.case
@@ -109,6 +134,10 @@ class Comparison(Shown):
     def __repr__(self) -> str:
         counts = self.speedups.verdict.value_counts().items()
         return f"<Comparison: {', '.join(f'{count} {said}' for said, count in counts)}>"
+
+
+def _example(run: Run) -> str:
+    return repr(run.record.points[0].case.title) if run.record.points else "no points"
 
 
 def compare(before: Run | PathLike, after: Run | PathLike, metric: str | None = None) -> Comparison:

@@ -14,6 +14,9 @@ def differences(before: Record, after: Record) -> list[str]:
 
 def _facts(record: Record) -> dict[str, str]:
     facts = {"cache": record.plan.cache, "state": record.state, "ranks": str(len(record.machines))}
+    for name, description in record.plan.operations.items():
+        if not description.builtin and (code := record.code.get(f"operation {name}")):
+            facts[f"the code of operation {name}"] = code.digest
     for machine in record.machines:
         found = {"CPU": machine.cpu, "cores": str(machine.cores), "system": machine.system}
         found |= {f"GPU ({gpu.device})": gpu.name for gpu in machine.gpus} | machine.versions

@@ -4,6 +4,9 @@ import os
 import re
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,6 +14,7 @@ import pydantic
 import pydantic_core
 
 from randviz.errors import InputError
+from randviz.results.migrations import migrated
 from randviz.results.record import FORMAT_VERSION, Record
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -29,9 +33,13 @@ class WouldOverwriteError(InputError, FileExistsError):
 def stem(name: PathLike | None) -> str:
     """What the files of one result are called, less their suffix. The default holds the time."""
     text = "" if name is None else os.fspath(name)
-    if text.rpartition(os.sep)[2] in ("", ".", "..", "~"):
+    if _names_a_folder(name):
         return str(Path(text, time.strftime("randviz-%Y%m%d-%H%M%S")))
     return re.sub(r"\.(json|html|nsys-rep|ncu-rep)$", "", text)
+
+
+def _names_a_folder(name: PathLike | None) -> bool:
+    return name is None or os.fspath(name).rpartition(os.sep)[2] in ("", ".", "..", "~")
 
 
 def writable(path: PathLike, overwrite: bool) -> Path:
@@ -56,20 +64,66 @@ def write_text(path: PathLike, text: str, overwrite: bool = False) -> Path:
     """Writing what a file already holds is allowed: every rank of a job may save the same run."""
     content = text.encode()
     target = writable(path, overwrite=True)
-    if not overwrite and target.exists() and target.read_bytes() != content:
-        raise WouldOverwriteError(target)
     draft = target.with_name(f".randviz-{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        if overwrite:
+            draft.replace(target)
+        elif not _placed_first(draft, target) and target.read_bytes() != content:
+            raise WouldOverwriteError(target)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
     return target
+
+
+def _placed_first(draft: Path, target: Path) -> bool:
+    """Of two writers at the same moment, only one can make the link."""
+    try:
+        target.hardlink_to(draft)
+    except FileExistsError:
+        return False
+    except OSError:  # this file system has no links
+        if not _created(target):
+            return False
+        draft.replace(target)
+    return True
+
+
+def _created(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+@contextmanager
+def claimed_name(name: PathLike | None, overwrite: bool) -> Iterator[str]:
+    """A stem whose NAME.json no other run will write. A default one is made unique.
+
+    The claim is an empty file, which is removed at the end if it is still empty.
+    """
+    first = stem(name)
+    is_default = _names_a_folder(name)
+    for number in count(1):
+        chosen = f"{first}-{number}" if number > 1 else first
+        path = writable(f"{chosen}.json", overwrite or is_default)
+        if _created(path) or (overwrite and not is_default):
+            break
+        if not is_default:
+            raise WouldOverwriteError(path)
+    try:
+        yield chosen
+    finally:
+        if path.exists() and not path.stat().st_size:
+            path.unlink()
 
 
 def read_record(path: PathLike) -> Record:
@@ -93,15 +147,17 @@ def parse_record(content: bytes, name: str) -> Record:
         raise InputError(f"{name} is damaged, or is not a JSON run file: {error}") from error
     if not isinstance(data, dict) or data.get("format") != "randviz-run":
         raise InputError(f"{name} is not a randviz run file")
-    if not isinstance(version := data.get("version"), int | float) or version < FORMAT_VERSION:
+    if not isinstance(version := data.get("version"), int | float) or version < 1:
         raise InputError(f"{name} is damaged at version: {version!r} is no format's number")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{name} has format version {version!r}, and this randviz reads {FORMAT_VERSION}; "
+            f"{name} has format {version!r}, and this randviz reads up to {FORMAT_VERSION}; "
             "upgrade randviz to open a newer file"
         )
     try:
-        return Record.model_validate(data)
+        return Record.model_validate(migrated(data))
+    except (KeyError, TypeError, AttributeError) as error:  # in a migration
+        raise InputError(f"{name} is damaged: {type(error).__name__}: {error}") from error
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

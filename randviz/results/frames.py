@@ -1,7 +1,7 @@
 """A record's raw samples, as the DataFrames that users and views read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import show_shape
-from randviz.results.record import Outcome, Point, Record
+from randviz.results.record import Check, Outcome, Point, Record
 from randviz.timing.intervals import Estimate, count_outliers, median_estimate
 from randviz.timing.speedup import (
     GPU_DRIFT_S,
@@ -22,10 +22,19 @@ from randviz.timing.speedup import (
 
 SERIES_KEYS = ["op", "impl", "device", "dtype", "variant", "rank"]
 POINT_KEYS = ["op", "impl", "device", "dtype", "size", "threads", "shape", "variant", "rank"]
-SPEEDUP_COLUMNS = ["speedup", "low", "high", "verdict", "host_bound"]
+SPEEDUP_COLUMNS = ["speedup", "low", "high", "verdict", "fit", "host_bound"]
 _TIMING_COLUMNS = [
     *("latency_s", "low_s", "high_s", "host_s", "wall_s", "gb_per_s", "ceiling_gb_per_s"),
-    *("of_ceiling", "bytes_moved", "layout", "cache", "samples", "outliers", "flags"),
+    *(
+        "of_ceiling",
+        "bytes_moved",
+        "extra_bytes",
+        "layout",
+        "cache",
+        "samples",
+        "outliers",
+        "flags",
+    ),
     *("status", "cause"),
 ]
 
@@ -61,9 +70,9 @@ def machine_change(one: Point, other: Point) -> float:
     return pace_change(one.pace_s, other.pace_s)
 
 
-def unless_contended(speedup: Estimate, *points: Point) -> Estimate:
-    """Otherwise nothing bounds it."""
-    return speedup._replace(low=0.0, high=math.inf) if any(p.contended for p in points) else speedup
+def unless_void(speedup: Estimate, *points: Point) -> Estimate:
+    """Nothing bounds a speedup whose times say nothing of the function."""
+    return speedup._replace(low=0.0, high=math.inf) if any(p.void for p in points) else speedup
 
 
 def timings_frame(record: Record) -> pd.DataFrame:
@@ -80,7 +89,8 @@ def timings_frame(record: Record) -> pd.DataFrame:
         rows.append(
             (
                 *(*point_key(point), *latency, host_s, max(latency.value, host_s)),
-                *(gb_per_s, limit, gb_per_s / limit, point.bytes_moved, case.layout),
+                *(gb_per_s, limit, gb_per_s / limit, point.bytes_moved),
+                *(math.nan if point.extra_bytes is None else point.extra_bytes, case.layout),
                 *(record.plan.cache, len(samples), count_outliers(samples), flags),
                 *(point.status, point.cause),
             )
@@ -88,7 +98,16 @@ def timings_frame(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=POINT_KEYS + _TIMING_COLUMNS)
 
 
-def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFrame:
+def fit_verdicts(checks: Iterable[Check]) -> Callable[[Point], str]:
+    """Gives the verdict on a point's output."""
+    found = {series_key(check): check.fit.verdict for check in checks}
+    return lambda point: found.get(series_key(point), "unchecked")
+
+
+def speedups_frame(
+    record: Record, checks: Iterable[Check], baseline: str, metric: Metric
+) -> pd.DataFrame:
+    fit_of = fit_verdicts(checks)
     timed = [point for point in record.points if point.status == "ok"]
     baselines = {(p.rank, p.case.workload): p for p in timed if p.case.impl == baseline}
     rows = []
@@ -99,26 +118,24 @@ def speedups_frame(record: Record, baseline: str, metric: Metric) -> pd.DataFram
             apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
             noise = noise_of(point.case.device, metric, apart)
             speedup = speedup.widened(machine_change(base, point) if apart else 1)
-            speedup = unless_contended(speedup, base, point)
+            speedup = unless_void(speedup, base, point)
             said = verdict(speedup, noise.margin, noise.same)
-            rows.append((*point_key(point), *speedup, said, host_bound(point) or host_bound(base)))
+            bound = host_bound(point) or host_bound(base)
+            rows.append((*point_key(point), *speedup, said, fit_of(point), bound))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)
 
 
-def fits_frame(record: Record) -> pd.DataFrame:
-    """A check that could not run has no verdict; its status and cause say why."""
+def fits_frame(checks: Iterable[Check]) -> pd.DataFrame:
     rows = [
         (
             *series_key(check),
-            *((fit.verdict, fit.samples, fit.summary) if fit else (None, 0, "")),
-            list(fit.findings) if fit else [],
-            check.status,
-            check.cause,
+            *(fit.verdict, fit.samples, fit.verified, fit.summary),
+            *(list(fit.findings), list(fit.notes), check.status, check.cause),
         )
-        for check in record.checks
+        for check in checks
         for fit in [check.fit]
     ]
-    columns = ["verdict", "samples", "summary", "findings", "status", "cause"]
+    columns = ["verdict", "samples", "verified", "summary", "findings", "notes", "status", "cause"]
     return pd.DataFrame(rows, columns=SERIES_KEYS + columns)
 
 

@@ -2,23 +2,30 @@
 
 from randviz.errors import InputError
 from randviz.results.comparison import Comparison
+from randviz.results.record import Point
 from randviz.results.run import Run
+
+_NO_VERDICT = {
+    "contended": "other work took the cores, so some points have no verdict; use --threads 1",
+    "impossible": "it is faster than the memory allows, so it cannot be doing all of the work",
+    "mismatched": "its result has another size than the baseline's",
+}
 
 
 def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     """Points that are surely slower, and slower by more than `allowed` (0.05 for 5%)."""
     run = _latest(result)
-    failed = (point for point in run.record.points if point.status != "ok")
-    missing = _unfinished(run) + [f"{p.case.title}: {p.status}: {p.cause}" for p in failed]
     points = run.record.points
+    missing = _unfinished(run) + [_failure(point) for point in points if point.status != "ok"]
     if isinstance(result, Comparison):
         table = result.speedups
         missing += result.lost
+        missing += [f"{title}: not timed in the earlier run" for title in result.added]
         points += result.before.record.points
     else:
         table = result.speedups()
-    if any(point.contended for point in points):
-        missing.append("other work took the cores, so some points have no verdict; use --threads 1")
+    missing += [_NO_VERDICT["contended"]] * any(point.contended for point in points)
+    missing += _suspect(points)
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
     slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]
@@ -30,15 +37,38 @@ def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
 
 
 def failed_fits(result: Run | Comparison) -> list[str]:
-    """Checks that failed or could not run."""
+    """Whatever keeps the output from being known to be right, or to be as right as before."""
     run = _latest(result)
     if not run.plan.fit:
         raise InputError("--fail-on-fit needs fit checks, and this run has them turned off")
-    return _unfinished(run) + [
-        f"{check.case.op} {check.case.impl} {check.case.dtype} {check.case.device}: "
-        + (check.fit.summary if check.fit else f"the check could not run: {check.cause}")
-        for check in run.checks
-        if check.fit is None or check.fit.verdict == "fail"
+    reasons = _unfinished(run) + [
+        f"{fit.op} {fit.impl} {fit.dtype} {fit.device}: {fit.verdict}: {fit.summary}"
+        for fit in run.checks
+        if not fit
+    ]
+    points = run.record.points
+    reasons += [_failure(point) for point in points if point.status not in ("ok", "too large")]
+    reasons += _suspect(points)
+    if isinstance(result, Comparison):
+        reasons += [f"{title}: not checked in the later run" for title in result.lost_checks]
+        reasons += [
+            f"{row['op']} {row['impl']} {row['dtype']} {row['device']}: pass has become coarse"
+            for row in result.fits.to_dict("records")
+            if (row["before"], row["after"]) == ("pass", "coarse")
+        ]
+    return reasons
+
+
+def _failure(point: Point) -> str:
+    return f"{point.case.title}: {point.status}: {point.cause}"
+
+
+def _suspect(points: tuple[Point, ...]) -> list[str]:
+    return [
+        f"{point.case.title}: {_NO_VERDICT[flag]}"
+        for point in points
+        for flag in ("impossible", "mismatched")
+        if flag in point.flags
     ]
 
 
@@ -47,4 +77,5 @@ def _latest(result: Run | Comparison) -> Run:
 
 
 def _unfinished(run: Run) -> list[str]:
-    return [] if run.complete else ["the run is unfinished"]
+    lost = [rank.sentence for rank in run.record.lost_ranks]
+    return [] if run.complete else ["the run is unfinished", *lost]

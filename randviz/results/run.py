@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from randviz.correctness.fit import Fits
 from randviz.errors import one_of, unknown
 from randviz.plan.plan import Metric, Plan
 from randviz.results import frames
@@ -26,10 +27,14 @@ class Run(Shown):
     def complete(self) -> bool:
         return self.record.state == "complete"
 
+    @cached_property
+    def planned_checks(self) -> list[Check]:
+        return self.record.planned_checks()
+
     @property
-    def checks(self) -> tuple[Check, ...]:
-        """The rows of `fits`, each with its whole Fit."""
-        return self.record.checks
+    def checks(self) -> Fits:
+        """The whole Fit for each row of `fits`."""
+        return Fits(check.fit for check in self.planned_checks)
 
     @property
     def trace(self) -> Trace | None:
@@ -43,7 +48,7 @@ class Run(Shown):
     @cached_property
     def fits(self) -> pd.DataFrame:
         """One row for each fit check."""
-        return frames.fits_frame(self.record)
+        return frames.fits_frame(self.planned_checks)
 
     @cached_property
     def streams(self) -> pd.DataFrame:
@@ -58,13 +63,14 @@ class Run(Shown):
     def speedups(self, baseline: str | None = None, metric: str | None = None) -> pd.DataFrame:
         """Each implementation against the baseline; above 1 is faster.
 
+        `fit` is the verdict on its output: a speedup counts only beside `pass` or `coarse`.
         `metric` is "latency" (device time on a GPU) or "wall". Both default to the plan's.
         """
         baseline = self.plan.baseline if baseline is None else baseline
         if baseline not in self.plan.implementations:
             raise unknown("baseline", baseline, self.plan.implementations)
         chosen = one_of("metric", metric or self.plan.metric, Metric)
-        return frames.speedups_frame(self.record, baseline, chosen)
+        return frames.speedups_frame(self.record, self.planned_checks, baseline, chosen)
 
     def to_json(self) -> str:
         return self.record.model_dump_json()
@@ -73,7 +79,7 @@ class Run(Shown):
         return write_text(path, self.to_json(), overwrite)
 
     def __repr__(self) -> str:
-        points, checks = len(self.record.points), len(self.checks)
+        points, checks = len(self.record.points), len(self.record.checks)
         return f"<Run: {points} points, {checks} fit checks, {self.record.state}>"
 
 

@@ -47,7 +47,7 @@ class Counters(Stored):
 class TracedCase(Stored):
     title: str  # `Case.title`, which is also the name of its NVTX range
     calls: PositiveInt
-    bytes_moved: int | None = None  # the catalogue's count for one call
+    bytes_moved: int | None = None  # by one call, as the sweep counted them
     spans: tuple[Span, ...] = ()
     launches: tuple[Launch, ...] = ()
     counters: tuple[Counters, ...] = ()

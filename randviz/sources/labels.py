@@ -7,10 +7,12 @@ from pathlib import Path
 
 from randviz.errors import InputError
 from randviz.lists import each
-from randviz.privacy import without_home
-from randviz.sources.libraries.library import IMPLEMENTATIONS
-from randviz.sources.packing import pack_function
-from randviz.sources.source import Source, read_source
+from randviz.sources.function import pack_function
+from randviz.sources.interpreter import InterpreterSource, find_python, torch_of
+from randviz.sources.libraries.registry import LIBRARIES, find_library
+from randviz.sources.python_file import read_file_source
+from randviz.sources.source import Source
+from randviz.sources.trusted import TrustedSource
 
 
 def read_impls(given: object) -> dict[str, Source]:
@@ -29,17 +31,24 @@ def read_impls(given: object) -> dict[str, Source]:
             label = f"{wanted} ({copy})" if label in sources else label
         sources[label] = source
     if not sources:
-        raise InputError(f"no implementations given; choose from {', '.join(IMPLEMENTATIONS)}")
+        raise InputError(f"no implementations given; choose from {', '.join(LIBRARIES)}")
     return sources
 
 
-def describe(source: Source) -> str:
-    text = f"{source.function}, a function of the caller's"
-    if source.builtin:
-        text = IMPLEMENTATIONS[source.builtin].summary
-    elif source.path:
-        text = f"{source.function} in {Path(source.path).name}"
-    return f"{text}, run by {without_home(source.interpreter)}" if source.interpreter else text
+def read_source(text: str) -> Source:
+    """Reads NAME, file.py:function, PYTHON (its torch) or file.py:function@PYTHON."""
+    text = text.strip()
+    if found := re.fullmatch(r"(.+\.py::?[\w.]+)@(.+)", text, re.IGNORECASE):
+        inner = read_source(found[1])
+        return InterpreterSource(inner.name, find_python(found[2]), inner)
+    if source := read_file_source(text, "function"):
+        return source
+    if text.lower() in ("reference", "like"):
+        return TrustedSource(text.lower())
+    place = text.removeprefix("torch@")
+    if text not in LIBRARIES and (place != text or re.search(r"/|^python[\d.]*$", text)):
+        return torch_of(find_python(place))
+    return find_library(text)
 
 
 def _labelled(item: object) -> list[tuple[str, object]]:

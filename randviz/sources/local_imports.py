@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-class _Siblings:
+class _LocalModules:
     """The modules of the folder that was loaded from last."""
 
     def __init__(self, folder: Path) -> None:
@@ -44,15 +44,20 @@ class _Siblings:
             sys.path.remove(str(self.folder))
 
 
-_LAST: list[_Siblings] = []
+_LAST: list[_LocalModules] = []
+
+
+def is_current(folder: Path) -> bool:
+    """Whether this folder's modules are the ones loaded, and none has been edited."""
+    return bool(_LAST) and _LAST[0].folder == folder and not _LAST[0].edited()
 
 
 @contextmanager
 def beside(folder: Path) -> Iterator[None]:
-    if _LAST and (_LAST[0].folder != folder or _LAST[0].edited()):
+    if _LAST and not is_current(folder):
         _LAST.pop().forget()
     if not _LAST:
-        _LAST.append(_Siblings(folder))
+        _LAST.append(_LocalModules(folder))
     importlib.invalidate_caches()
     # A .pyc is trusted if size and whole-second mtime match, which misses quick edits.
     writing, sys.dont_write_bytecode = sys.dont_write_bytecode, True

@@ -10,17 +10,24 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from randviz.sources.interpreter import InterpreterSource
+from randviz.sources.python_file import FileSource
 from randviz.sources.source import Source
 
 
 def separate(sources: dict[str, Source]) -> dict[str, Source]:
-    files = {k: Path(s.path).parent for k, s in sources.items() if s.path and not s.pickled}
-    several = len(set(files.values())) > 1
-    return sources | {
-        label: replace(sources[label], folder=str(folder))
-        for label, folder in files.items()
-        if several or _shadows_a_module(folder)
-    }
+    inner = [s.inner if isinstance(s, InterpreterSource) else s for s in sources.values()]
+    several = len({Path(s.path).parent for s in inner if isinstance(s, FileSource)}) > 1
+
+    def apart(source: Source) -> Source:
+        if isinstance(source, InterpreterSource) and source.inner:
+            return replace(source, inner=apart(source.inner))
+        if isinstance(source, FileSource):
+            clashes = several or _shadows_a_module(Path(source.path).parent)
+            return replace(source, own_process=clashes)
+        return source
+
+    return {label: apart(source) for label, source in sources.items()}
 
 
 def _shadows_a_module(folder: Path) -> bool:

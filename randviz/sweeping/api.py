@@ -3,15 +3,14 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from randviz.plan.build import make_job
 from randviz.plan.plan import Job
 from randviz.plan.selection import DEFAULT_TIMEOUT_S, Selection
-from randviz.results.record import Record
 from randviz.results.run import Run
-from randviz.sweeping import ranks
 from randviz.sweeping.progress import progress_bar
+from randviz.sweeping.ranks import Gathering, torchrun_rank
 from randviz.sweeping.session import Session
 
 
@@ -39,10 +38,10 @@ def sweep(
     """Times and checks implementations in a worker process. Ctrl-C returns what has finished.
 
     Args:
-        ops: An operation's name, a list of names, or "all".
+        ops: An Operation, its name, "ops.py:name" or a distribution; a list of those; or "all".
         study: A built-in study, in place of `ops`. Other arguments override its choices.
         dtypes: Names or torch dtypes, or "all". The default is float32.
-        sizes: Text such as "2**10..2**24" or "200x300, 1M", or a list of ints and shape tuples.
+        sizes: Text such as "2**10..2**24" or "200x300, 1M", a shape, or a list of ints and shapes.
         device: "cpu", "cuda", "cuda:1" or a list. The default is CUDA where there is a GPU.
         threads: CPU thread counts. The default is every core.
         params: The operations' parameters. A list is an axis; "tensor" asks for a tensor.
@@ -83,15 +82,21 @@ def sweep(
 
 def warn_if_unfinished(run: Run) -> None:
     if not run.complete:
-        warnings.warn("the sweep was interrupted; this Run holds what had finished", stacklevel=3)
+        causes = [lost.sentence for lost in run.record.lost_ranks] or ["The sweep was interrupted."]
+        warnings.warn(f"{' '.join(causes)} This Run holds what had finished.", stacklevel=3)
 
 
 def run_job(job: Job, progress: bool, gather: bool = True, autosave: Path | None = None) -> Run:
-    rank = ranks.torchrun_rank() if gather else None
-    session = Session(job, None if rank else autosave, rank or 0)
+    if not gather or torchrun_rank() is None:
+        return _execute(Session(job, autosave), progress)
+    with Gathering(autosave) as gathering:
+        session = Session(job, gathering.autosave, gathering.rank)
+        return Run(gathering.join(_execute(session, progress and not gathering.rank).record))
+
+
+def _execute(session: Session, progress: bool) -> Run:
     try:
-        with progress_bar(session, shown=progress and not rank) as update:
-            run = session.execute(update)
+        with progress_bar(session, shown=progress) as update:
+            return session.execute(update)
     except KeyboardInterrupt:
         return session.snapshot()
-    return run if rank is None else Run(ranks.merge(cast(list[Record], ranks.gather(run.record))))

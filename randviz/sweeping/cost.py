@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from randviz.operations.dtypes import DTYPES
+from randviz.operations.operation import tensor_forms
 from randviz.plan.plan import Job
 from randviz.sweeping.rounds import budget_s
 from randviz.timing.intervals import FEWEST_SAMPLES
 
 # Orders of magnitude, midway between torch and randviz on the hardware in docs/performance.md.
-_SECONDS_PER_ELEMENT = {"sampler": 4e-9, "reduction": 1e-9}  # on one CPU thread
+_SECONDS_PER_ELEMENT = {"law": 4e-9, "like": 4e-9, "reference": 1e-9}  # on one CPU thread
 _GPU_BYTES_PER_S = 1.5e12
 _CHECK_S, _CHECK_SAMPLES = 1.5, {False: 2**26, True: 2**30}  # by whether it is on a GPU
 _POOL_BYTES = 2**28
@@ -22,8 +24,8 @@ class Cost:
 def estimate(job: Job) -> Cost:
     plan, seconds, largest = job.plan, 0.5, 0
     for case in plan.cases:
-        moved = case.bytes_moved
-        on_cpu_s = case.size * _SECONDS_PER_ELEMENT[case.operation.kind]
+        moved = case.size * DTYPES[case.dtype].itemsize * (1 + len(tensor_forms(case.params)))
+        on_cpu_s = case.size * _SECONDS_PER_ELEMENT[plan.operations[case.op].oracle]
         call_s = moved / _GPU_BYTES_PER_S if case.on_gpu else on_cpu_s
         seconds += max(budget_s(plan, case), FEWEST_SAMPLES * call_s) + 2 * call_s
         largest = max(largest, moved * (2 if case.layout == "strided" else 1))

@@ -11,7 +11,7 @@ import pynvml
 from randviz.plan.devices import core_count, local_ranks
 from randviz.plan.plan import Job
 from randviz.results.record import Gpu, Machine
-from randviz.sweeping.pool import Crew
+from randviz.sweeping.pool import WorkerPool
 from randviz.timing.host import cache_instances, cpu_name
 from randviz.worker.process import START_S
 
@@ -25,17 +25,15 @@ _THROTTLES = (
 
 
 class Hardware:
-    def __init__(self, job: Job, crew: Crew, rank: int) -> None:
+    def __init__(self, job: Job, pool: WorkerPool, rank: int) -> None:
         on_each_gpu = {case.device: case for case in job.plan.cases if case.on_gpu}
-        gpus = [crew.ask(None, "gpu", case, extra_s=START_S) for case in on_each_gpu.values()]
-        versions = crew.ask(None, "versions")
+        gpus = [pool.service(extra_s=START_S).gpu(case) for case in on_each_gpu.values()]
+        versions = pool.service().versions()
         self._handles: dict[str, Any] = {}
         for gpu in gpus:
             versions["driver"] = pynvml.nvmlSystemGetDriverVersion()
             with contextlib.suppress(pynvml.NVMLError):  # a MIG slice has no clocks of its own
-                self._handles[gpu["device"]] = pynvml.nvmlDeviceGetHandleByUUID(
-                    f"GPU-{gpu['uuid']}"
-                )
+                self._handles[gpu.device] = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{gpu.uuid}")
         self.machine = Machine(
             rank=rank,
             node=platform.node() if int(os.environ.get("WORLD_SIZE", 1)) > 1 else "",
@@ -44,10 +42,10 @@ class Hardware:
             cores=core_count(),
             memory_bytes=psutil.virtual_memory().total,
             cache_bytes={level: max(sizes) for level, sizes in cache_instances().items()},
-            gpus=tuple(Gpu.model_validate(gpu) for gpu in gpus),
+            gpus=tuple(Gpu.model_validate(vars(gpu)) for gpu in gpus),
             versions=versions,
             builds={
-                label: crew.ask(label, "versions")
+                label: pool.service(label).versions()
                 for label, source in job.sources.items()
                 if source.interpreter
             },

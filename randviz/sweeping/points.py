@@ -20,19 +20,26 @@ def outcome(case: Case, rank: int, failure: Failure | None) -> dict[str, Any]:
     return {"case": case, "rank": rank, **trouble}
 
 
-def make_point(timed: Timed, hardware: Hardware) -> Point:
-    case = timed.case
+def make_point(timed: Timed, baseline: Timed, hardware: Hardware) -> Point:
+    case, footprint = timed.case, timed.footprint
+    memory: dict[str, Any] = {}
+    if footprint:
+        names = ("bytes_moved", "cold_bytes", "extra_bytes", "traffic")
+        memory = {name: getattr(footprint, name) for name in names}
+    sizes = [
+        sum(map(math.prod, t.footprint.result_shapes)) for t in (timed, baseline) if t.footprint
+    ]
     oversubscribed = not case.on_gpu and hardware.oversubscribed(case.threads)
     flags = {
         "synchronises": 2 * timed.synchronises > len(timed.latency_s),
         "throttled": not timed.failure and hardware.throttled(case.device),
         "oversubscribed": oversubscribed,
         "contended": 2 * timed.contended > len(timed.latency_s) and not oversubscribed,
+        "mismatched": len(set(sizes)) > 1,
     }
     return Point(
         **outcome(case, hardware.machine.rank, timed.failure),
-        bytes_moved=case.bytes_moved,
-        traffic=case.operation.traffic(case.params),
+        **memory,
         calls=timed.calls,
         latency_samples_s=tuple(timed.latency_s),
         host_samples_s=tuple(timed.host_s),

@@ -3,11 +3,13 @@
 import contextlib
 import os
 import threading
+from functools import partial
 from typing import Any
 
 from randviz.plan.devices import local_rank
 from randviz.plan.plan import Job
-from randviz.worker.process import Failure, Worker, reap_dismissed, surroundings
+from randviz.worker.process import Failure, Worker, as_service, reap_dismissed, surroundings
+from randviz.worker.protocol import Assignment, Service
 
 _SPARES: list[Worker] = []  # at most one: importing torch takes seconds
 
@@ -16,7 +18,11 @@ class Cancelled(Exception):
     pass
 
 
-class Crew:
+def assignment_of(job: Job) -> Assignment:
+    return Assignment(job.sources, job.operations, job.plan.cache == "cold", local_rank())
+
+
+class WorkerPool:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._workers: dict[str, Worker] = {}
@@ -24,13 +30,14 @@ class Crew:
         self._begun: set[Worker] = set()
         self.cancelled = threading.Event()
 
-    def ask(self, impl: str | None, request: str, *arguments: Any, extra_s: float = 0) -> Any:
-        """Asks the worker that runs `impl` (None is our own), replacing it first if it has died."""
+    def service(self, impl: str | None = None, extra_s: float = 0) -> Service:
+        """Of the worker that runs `impl`; None is our own. One that has died is replaced first."""
         process = "" if impl is None else self._job.sources[impl].process
-        timeout_s = self._job.plan.timeout_s
+        return as_service(partial(self._ask, process, self._job.plan.timeout_s + extra_s))
+
+    def _ask(self, process: str, timeout_s: float, request: str, *arguments: Any) -> Any:
         try:
-            worker = self._ready(process)
-            return worker.ask(request, *arguments, timeout_s=timeout_s + extra_s)
+            return self._ready(process).ask(request, *arguments, timeout_s=timeout_s)
         except Failure:
             if self.cancelled.is_set():
                 raise Cancelled from None
@@ -43,7 +50,7 @@ class Crew:
             spare = _SPARES.pop()
             if spare.owner == os.getpid():  # a forked copy of us must leave it alone
                 self._workers[""] = spare
-                if spare.surroundings != surroundings() or spare.ask("stale"):
+                if spare.surroundings != surroundings() or spare.service().stale():
                     spare.dismiss()
         for process in self._interpreters:
             self._started(process)
@@ -55,12 +62,12 @@ class Crew:
 
     def finish(self) -> None:
         """A worker that ran the user's code may hold an old version of it, and is not kept."""
-        builtin = all(source.builtin for source in self._job.sources.values())
+        builtin = not self._job.runs_users_code
         workers, self._workers = self._workers, {}
         for process, worker in workers.items():
             if worker.alive and worker in self._begun:
                 with contextlib.suppress(Failure):
-                    worker.ask("end")
+                    worker.service().end()
             if worker.alive and builtin and not process and not _SPARES:
                 _SPARES.append(worker)
             else:
@@ -78,6 +85,6 @@ class Crew:
     def _ready(self, process: str) -> Worker:
         worker = self._started(process)
         if worker not in self._begun:
-            worker.ask("begin", self._job.sources, self._job.plan.cache == "cold", local_rank())
+            worker.service().begin(assignment_of(self._job))
             self._begun.add(worker)
         return worker

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from randviz.plan.case import Case
 from randviz.plan.devices import free_host_bytes
 from randviz.plan.plan import Plan
-from randviz.sweeping.pool import Crew
+from randviz.sweeping.pool import WorkerPool
+from randviz.timing.sample import Footprint, Sample
 from randviz.timing.speedup import noise_of, samples_for
 from randviz.timing.stopping import enough
 from randviz.worker.process import Failure
@@ -24,43 +25,38 @@ class Timed:
     calls: int = 0
     synchronises: int = 0  # how many samples waited for the GPU
     contended: int = 0  # and in how many a thread waited for a core
+    footprint: Footprint | None = None
     failure: Failure | None = None
 
-    def add(
-        self,
-        latency_s: float,
-        host_s: float | None,
-        calls: int,
-        waits: bool,
-        pace_s: float | None,
-        contended: bool,
-    ) -> None:
+    def add(self, sample: Sample) -> None:
         # Five digits are finer than any timer here, and halve the size of a run file.
-        self.latency_s.append(float(f"{latency_s:.5g}"))
-        self.host_s += [float(f"{host_s:.5g}")] if host_s else []
-        self.pace_s += [pace_s] if pace_s else []
-        self.calls = calls
-        self.synchronises += waits
-        self.contended += contended
+        self.latency_s.append(float(f"{sample.latency_s:.5g}"))
+        self.host_s += [float(f"{sample.host_s:.5g}")] if sample.host_s else []
+        self.pace_s += [sample.pace_s] if sample.pace_s else []
+        self.calls = sample.calls
+        self.synchronises += sample.synchronises
+        self.contended += sample.contended
 
 
 def budget_s(plan: Plan, case: Case) -> float:
     return plan.budget_s or BUDGET_S[case.device.partition(":")[0]]
 
 
-def time_workload(crew: Crew, plan: Plan, cases: list[Case], order: random.Random) -> list[Timed]:
+def time_workload(
+    pool: WorkerPool, plan: Plan, cases: list[Case], order: random.Random
+) -> list[Timed]:
     """When one case fails the rest start again without it, since their worker may have gone too."""
     failed: dict[str, Timed] = {}
     while True:
         timed = {case.impl: Timed(case) for case in cases if case.impl not in failed}
         baseline_first = sorted(timed.values(), key=lambda t: t.case.impl != plan.baseline)
-        casualty = _rounds(crew, plan, baseline_first, order) if timed else None
+        casualty = _rounds(pool, plan, baseline_first, order) if timed else None
         if casualty is None:
             return [(timed | failed)[case.impl] for case in cases]
         failed[casualty.case.impl] = casualty
 
 
-def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) -> Timed | None:
+def _rounds(pool: WorkerPool, plan: Plan, timed: list[Timed], order: random.Random) -> Timed | None:
     one = timed[0]
     noise = noise_of(one.case.device, plan.metric, apart=bool(plan.elsewhere))
     allowed_s = budget_s(plan, one.case) * len(timed)
@@ -68,13 +64,15 @@ def _rounds(crew: Crew, plan: Plan, timed: list[Timed], order: random.Random) ->
         wanted = {}
         for one in timed:
             free_bytes = 0 if one.case.on_gpu else free_host_bytes()
-            wanted[one.case.impl] = crew.ask(one.case.impl, "prepare", one.case, free_bytes)
+            prepared = pool.service(one.case.impl).prepare(one.case, free_bytes)
+            wanted[one.case.impl], one.footprint = prepared.calls, prepared.footprint
         # Batches of different lengths amortise fixed costs differently: close rivals share one.
         counts = {k: min(n for n in wanted.values() if 2 * n >= own) for k, own in wanted.items()}
         start = time.monotonic()
         while not enough(_compared(timed, plan), noise, (time.monotonic() - start) / allowed_s):
             for one in order.sample(timed, len(timed)):
-                one.add(*crew.ask(one.case.impl, "sample", one.case.impl, counts[one.case.impl]))
+                impl = one.case.impl
+                one.add(pool.service(impl).sample(impl, counts[impl]))
     except Failure as failure:
         return Timed(one.case, failure=failure)
     return None

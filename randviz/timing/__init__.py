@@ -1,1 +1,1 @@
-"""What runs beside the tensors: timing, NVTX ranges and counting."""
+"""Timers, the buffers that calls run on, ceilings, and the statistics of timings."""

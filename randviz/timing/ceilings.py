@@ -1,33 +1,65 @@
-"""The memory ceilings: the rates of a plain fill, sum and copy."""
+"""The memory ceilings: the best rates at which a device writes, reads and copies."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from time import perf_counter
+from typing import Any
 
 import torch
 
 from randviz.timing.blocker import blocker_for
-from randviz.timing.buffers import Call, cold_bytes
-from randviz.timing.timer import run_batch
+from randviz.timing.buffers import cold_bytes
+from randviz.timing.sample import Rates
+from randviz.timing.timer import Call
 
 GPU_BYTES = 2**30  # a launch's fixed cost is then under 1%
+_SHARE_BYTES = 2**13  # each thread's share is a multiple of this, so its streams stay aligned
+_READ_STREAMS = (1, 8)  # AMD's prefetchers do best with few, and Intel's with many
 
 
-def measure_ceilings(device: str) -> tuple[float, float, float]:
-    """The best write, read and copy rates, in GB/s. A copy counts both directions."""
-    if device == "cpu":
-        size = 2 * cold_bytes(device)
-    else:
-        size = min(GPU_BYTES, torch.cuda.mem_get_info()[0] // 2)
-    flat = torch.full((size // 1024 * 256,), 1.5, device=device)
+def measure_ceilings(device: str, threads: int) -> Rates:
+    return _on_cpu(threads) if device == "cpu" else _on_gpu(device)
+
+
+def _on_gpu(device: str) -> Rates:
+    size = min(GPU_BYTES, torch.cuda.mem_get_info()[0] // 2)
+    flat = torch.full((size // 1024 * 256,), 1.5, dtype=torch.float32, device=device)
     first, second = flat.chunk(2)
-    write, read, copy = (
-        flat.nbytes / min(_seconds(call, device) for _ in range(3)) / 1e9
-        for call in (partial(flat.fill_, 1.5), partial(flat.sum), partial(first.copy_, second))
-    )
-    return write, read, copy
-
-
-def _seconds(call: Call, device: str) -> float:
-    if device == "cpu":
-        return run_batch([call])
     blocker = blocker_for(torch.cuda.current_device())
-    return blocker.latency_s(blocker.run([call] * 2, 200e-6), 2)
+
+    def rate(call: Call) -> float:
+        times = (blocker.latency_s(blocker.run([call] * 2, 200e-6), 2) for _ in range(3))
+        return flat.nbytes / min(times) / 1e9
+
+    return Rates(rate(partial(flat.fill_, 1.5)), rate(flat.sum), rate(partial(first.copy_, second)))
+
+
+def _on_cpu(threads: int) -> Rates:
+    from randviz.timing import streaming  # Numba is slow to import
+
+    share = 2 * cold_bytes("cpu") // threads // _SHARE_BYTES * _SHARE_BYTES
+    flat = torch.full((share * threads // 4,), 1.5, dtype=torch.float32, device="cpu")
+    starts = range(flat.data_ptr(), flat.data_ptr() + flat.nbytes, share)
+
+    def rate(*calls: Call) -> float:
+        return max(flat.nbytes / _seconds(call) / 1e9 for call in calls * 2)
+
+    with ThreadPoolExecutor(threads) as pool:
+
+        def everywhere(kernel: Callable[..., Any], *options: int) -> Call:
+            kernel(starts[0], _SHARE_BYTES, *options)  # compiles
+            return lambda: list(pool.map(lambda start: kernel(start, share, *options), starts))
+
+        read = rate(*(everywhere(streaming.read, streams) for streams in _READ_STREAMS))
+        copy = rate(everywhere(streaming.copy))
+        # One core of some Xeons writes faster with ordinary stores. torch's threads spin for a
+        # while afterwards, so this comes last.
+        write = max(rate(everywhere(streaming.write)), rate(partial(flat.fill_, 1.5)))
+    return Rates(write, read, copy)
+
+
+def _seconds(call: Call) -> float:
+    start = perf_counter()
+    call()
+    return perf_counter() - start

@@ -1,32 +1,43 @@
-"""A fingerprint of the numbers that a sampler gives for a fixed seed."""
+"""A fingerprint of the numbers that a random function gives for a fixed seed."""
 
 import ctypes
 import hashlib
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
+from randviz.operations.operation import Function, Operation
 from randviz.plan.case import Case
-from randviz.sources.loading import Function
-from randviz.timing.buffers import Operands
+from randviz.timing.buffers import Buffers, arguments
+from randviz.timing.operands import operands_of
+from randviz.timing.returns import results_of
 
 # Kernels change path with size. The second is more than one pass of a grid-stride loop on an H100.
 SIZES = (1031, 1_300_021)
+PARAMETER_SEED = 0  # digests in saved runs were taken with tensor parameters from this seed
 
 
-def stream_digest(case: Case, function: Function, params: dict[str, Any]) -> str | None:
-    """None if the same seed gives other numbers a second time."""
+def stream_digest(
+    operation: Operation, case: Case, function: Function, params: dict[str, Any]
+) -> str | None:
+    """None if the same seed gives other numbers a second time.
+
+    An operation with inputs of its own may need shapes of its own, so it gets the case's.
+    """
     digests = hashlib.sha256(), hashlib.sha256()
-    for size in SIZES:
-        sized, operands = replace(case, shape=(size,)), Operands(cold=False)
-        operands.reserve(sized)
+    for shape in [(size,) for size in SIZES] if operation.fills else [case.shape]:
+        buffers = Buffers(cold=False, seed=PARAMETER_SEED)
+        placed = buffers.place(operands_of(operation, case, shape), case.device)
         for digest in digests:
-            (call,) = operands.calls(sized, function, params, 1)
+            operands, tensors = arguments(buffers.next_slot(placed))
             torch.manual_seed(0)
-            out, returned = call.args[-1], call()
-            is_new = getattr(returned, "shape", None) == out.shape
-            values = torch.as_tensor(returned if is_new else out).cpu().contiguous()
-            digest.update(ctypes.string_at(values.data_ptr(), values.nbytes))
+            returned = function(*operands, **{k: tensors.get(k, v) for k, v in params.items()})
+            digest.update(bytes_of(results_of(returned, operands[0] if operation.fills else None)))
     first, second = (digest.hexdigest()[:16] for digest in digests)
     return first if first == second else None
+
+
+def bytes_of(tensors: Iterable[torch.Tensor]) -> bytes:
+    dense = [tensor.resolve_conj().cpu().contiguous() for tensor in tensors]
+    return b"".join(ctypes.string_at(tensor.data_ptr(), tensor.nbytes) for tensor in dense)

@@ -3,7 +3,8 @@
 import torch
 
 from randviz.timing.pace import others_waited_s, probe_s, waited_s
-from randviz.timing.timer import MakeCalls, Sample, run_batch
+from randviz.timing.sample import Sample
+from randviz.timing.timer import MakeCalls, run_batch
 
 # Well under a scheduler's time slice, so that on a busy machine most batches run undisturbed
 # and the median ignores the rest.
@@ -16,10 +17,10 @@ SLICE_S, HARMLESS_SHARE = 1e-3, 0.25
 
 
 class HostTimer:
-    def __init__(self, make_calls: MakeCalls) -> None:
+    def __init__(self, make_calls: MakeCalls, first_s: float) -> None:
+        """`first_s` is what one call has been seen to take at most."""
         self._make_calls = make_calls
-        run_batch(make_calls(1))  # compiles
-        times = [run_batch(make_calls(1))]
+        times = [first_s]
         while sum(times) < WARM_UP_S and len(times) < 10:
             times.append(run_batch(make_calls(1)))
         self.calls = max(1, min(MOST_CALLS, round(BATCH_S / min(times))))

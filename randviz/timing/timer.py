@@ -3,27 +3,17 @@
 import gc
 from collections.abc import Callable
 from time import perf_counter
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from randviz.timing import ranges
-from randviz.timing.buffers import Call
+from randviz.timing.sample import Sample
 
+Call: TypeAlias = Callable[[], Any]
 MakeCalls: TypeAlias = Callable[[int], list[Call]]
 
 
-class Sample(NamedTuple):
-    """Seconds per call, over one batch of `calls` calls."""
-
-    latency_s: float
-    host_s: float | None
-    calls: int
-    synchronises: bool = False
-    pace_s: float | None = None
-    contended: bool = False
-
-
 class Timer(Protocol):
-    """Making a timer compiles and warms up the function; only `sample` is measured."""
+    """Making a timer warms up a function that has run once; only `sample` is measured."""
 
     calls: int  # how many would make a good batch
 

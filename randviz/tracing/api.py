@@ -5,10 +5,10 @@ from typing import Any
 
 from randviz.errors import InputError
 from randviz.plan.build import make_job
-from randviz.plan.case import Case
 from randviz.plan.plan import Job
 from randviz.plan.selection import Selection
 from randviz.results.files import PathLike, stem
+from randviz.results.record import Point
 from randviz.results.run import Run
 from randviz.results.traces import Trace
 from randviz.sweeping.api import warn_if_unfinished
@@ -36,9 +36,9 @@ def trace(
     return run
 
 
-def trace_point(job: Job, case: Case, path: PathLike, tool: str = "nsys") -> Trace:
-    """Captures one case of a job, with no sweep."""
-    return Capture(job, [case], stem(path), tool, overwrite=False).take([case])
+def trace_point(job: Job, point: Point, path: PathLike, tool: str = "nsys") -> Trace:
+    """Captures one point of a job, with no sweep."""
+    return Capture(job, [point.case], stem(path), tool, overwrite=False).take([point])
 
 
 def open_trace(path: PathLike) -> Trace:

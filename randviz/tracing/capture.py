@@ -9,10 +9,11 @@ from pathlib import Path
 
 from randviz.errors import InputError, one_of
 from randviz.plan.case import Case
-from randviz.plan.devices import local_rank
 from randviz.plan.plan import Job
 from randviz.results.files import writable
+from randviz.results.record import Point
 from randviz.results.traces import Trace, TracedCase
+from randviz.sweeping.pool import assignment_of
 from randviz.timing.ranges import DOMAIN, MEASURE, SWEEP
 from randviz.tracing import counters, timeline
 from randviz.tracing.tools import Tool, complaint, find_tool, isolation_for, run_tool
@@ -46,12 +47,13 @@ class Capture:
         self._isolation = isolation_for(self._tool)
         self.path = writable(f"{name}.{self._tool}-rep", overwrite)
 
-    def take(self, cases: Sequence[Case]) -> Trace:
+    def take(self, points: Sequence[Point]) -> Trace:
+        cases = [point.case for point in points]
         plan, tool = self._job.plan, self._tool
         # Under a plain name in a scratch folder: the tools expand % in names, and leave litter.
         with tempfile.TemporaryDirectory(prefix="randviz-trace-") as folder:
             order, report = Path(folder, "order"), Path(folder, f"capture.{tool}-rep")
-            contents = self._job.sources, cases, plan.cache == "cold", local_rank(), CALLS[tool]
+            contents = assignment_of(self._job), cases, CALLS[tool]
             order.write_bytes(pickle.dumps(contents))
             target = [sys.executable, LAUNCH, "0", "randviz.tracing.target", str(order)]
             command = [self._program, *self._options(cases), "-o", str(report), *target]
@@ -60,7 +62,7 @@ class Capture:
             )
             if status or not report.exists():
                 raise InputError(f"{tool} left no usable report: {_remedy(output, Path(folder))}")
-            traced = self._read(report, cases)
+            traced = self._read(report, points)
             draft = shutil.move(report, self.path.with_name(f".{Path(folder).name}"))
             Path(draft).replace(self.path)
         return Trace(tool=tool, file=self.path.name, cases=traced)
@@ -76,7 +78,8 @@ class Capture:
         window = ["-c", "nvtx", "-p", f"{SWEEP}@{DOMAIN}", "--capture-range-end=stop"]
         return ["profile", *apis, "--sample=none", "--cpuctxsw=none", *window]
 
-    def _read(self, report: Path, cases: Sequence[Case]) -> tuple[TracedCase, ...]:
+    def _read(self, report: Path, points: Sequence[Point]) -> tuple[TracedCase, ...]:
+        cases = [point.case for point in points]
         if self._tool == "ncu":
             found = counters.read_counters(report, [case.title for case in cases])
         else:
@@ -88,8 +91,8 @@ class Capture:
         if any(case.on_gpu for case in cases) and not saw_kernels:
             raise InputError("the capture holds no kernels; use an nsys as new as the driver")
         return tuple(
-            by_title[case.title].model_copy(update={"bytes_moved": case.bytes_moved})
-            for case in cases
+            by_title[point.case.title].model_copy(update={"bytes_moved": point.bytes_moved})
+            for point in points
         )
 
 

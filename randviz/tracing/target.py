@@ -12,8 +12,8 @@ from randviz.worker.bench import Bench
 
 
 def main(order: str) -> None:
-    sources, cases, cold, gpu, count = pickle.loads(Path(order).read_bytes())
-    bench = Bench(sources, cold, gpu)
+    assignment, cases, count = pickle.loads(Path(order).read_bytes())
+    bench = Bench(assignment)
     for case in cases:  # the capture has not begun
         _call(bench, case, ranges.WARM_UP, 1)
     with ranges.nested(ranges.SWEEP):

@@ -99,6 +99,7 @@ def run_tool(
             ) from None
         finally:
             children.kill_tree(process)
+            process.wait()
 
 
 def complaint(output: str) -> str:

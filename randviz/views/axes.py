@@ -81,3 +81,10 @@ def rule(axis: str, at: float, text: str = "", dash: str = "dash", under: bool =
         f"{across}1": 1,
         "label": label,
     }
+
+
+def heading(axis: str, text: str) -> Spec:
+    """A small title over the panel whose axes end in `axis`: "", "2" and so on."""
+    place = {"xref": f"x{axis} domain", "x": 0, "yref": f"y{axis} domain", "y": 1}
+    look = {"showarrow": False, "font": {"size": 10, "color": MUTED}}
+    return place | look | {"text": text, "xanchor": "left", "yanchor": "bottom"}

@@ -13,6 +13,8 @@ TONES: dict[str, Tone] = {
     "unclear": "quiet",
     "pass": "good",
     "coarse": "warn",
+    "inconclusive": "warn",
+    "unchecked": "bad",
     "fail": "bad",
 }
 

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
+from randviz.correctness.fit import VERDICTS
 from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, point_key
 from randviz.results.record import Outcome
-from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.libraries.registry import LIBRARIES
 from randviz.views import units
 from randviz.views.blocks import Statement
 from randviz.views.sheet import Reading, Sheet
@@ -27,6 +28,8 @@ FLAGS = {
         "threads waited for cores that other work had taken, so these times get no verdict; "
         "use fewer threads or a quieter machine",
     ),
+    "impossible": ("!", "the memory cannot move its operands in that time, so it gets no verdict"),
+    "mismatched": ("≠", "its result is of another size than the baseline's, so it gets no verdict"),
 }
 
 
@@ -45,6 +48,7 @@ def caveats(sheet: Sheet) -> list[Statement]:
         *_failures(sheet),
         *(_changes(sheet.comparison) if sheet.comparison else _streams(sheet)),
         *_slow_ranks(sheet),
+        *_notes(sheet),
         *_host_costs(sheet),
         *_noise(sheet),
         *_flags(sheet),
@@ -62,6 +66,20 @@ def _unfinished(sheet: Sheet) -> Iterator[Statement]:
         detail = f"It holds {len(sheet.readings):,} of {units.counted(planned, 'planned point')}"
         checks = f" and {units.counted(len(sheet.record.checks), 'fit check')}" * sheet.plan.fit
         yield Statement("warn", "The run is unfinished", f"{detail}{checks}.")
+    for lost in sheet.record.lost_ranks:
+        yield Statement("bad", f"Rank {lost.rank} is missing", lost.sentence)
+
+
+def _notes(sheet: Sheet) -> Iterator[Statement]:
+    """A parameter that is ignored bears on the conclusion. Other notes stay with their checks."""
+    found = (
+        f"{check.case.impl}, {sheet.place(check.case, sized=False)}: {note.rstrip('.')}"
+        for check in sheet.record.checks
+        for note in check.fit.notes
+        if "ignores" in note
+    )
+    if detail := units.some_of(found):
+        yield Statement("warn", "A parameter is ignored", f"{detail}.")
 
 
 def _failures(sheet: Sheet) -> Iterator[Statement]:
@@ -83,9 +101,12 @@ def _changes(comparison: Comparison) -> Iterator[Statement]:
         keys = ("impl", "op", "variant", "dtype", "device")
         return " ".join(filter(None, (getattr(row, key) for key in keys)))
 
-    if changed := [row for row in comparison.fits.itertuples() if row.changed]:
+    changed: list[Any] = [row for row in comparison.fits.itertuples() if row.changed]
+    if changed:
         yield Statement(
-            "warn" if all(row.after == "pass" for row in changed) else "bad",
+            "warn"
+            if all(VERDICTS.index(r.after) < VERDICTS.index(r.before) for r in changed)
+            else "bad",
             f"{units.counted(len(changed), 'fit verdict')} changed",
             units.some_of((f"{name(r)}: {r.before!s} to {r.after!s}" for r in changed), 6) + ".",
         )
@@ -93,20 +114,29 @@ def _changes(comparison: Comparison) -> Iterator[Statement]:
     if moved := [name(row) for row in streams if row.stream == "changed"]:
         detail = f"Tests that rely on a seed may break: {units.some_of(moved, 6)}."
         yield Statement("warn", "The stream for a fixed seed has changed", detail)
-    elif any(row.stream == "same" for row in streams):
-        yield Statement("quiet", "The stream for a fixed seed is unchanged")
+    elif same := [name(row) for row in streams if row.stream == "same"]:
+        detail = f"That holds for {units.some_of(same, 6)}."
+        yield Statement("quiet", "The stream for a fixed seed is unchanged", detail)
     if unseeded := [name(row) for row in streams if row.stream == "unseeded"]:
         yield Statement("quiet", "A seed does not fix the stream", units.some_of(unseeded) + ".")
     if lost := comparison.lost:
         headline = f"{units.counted(len(lost), 'point')} timed before, and not after"
         yield Statement("bad", headline, without_home(units.some_of(lost)) + ".")
+    if added := comparison.added:
+        headline = f"{units.counted(len(added), 'point')} not compared"
+        yield Statement("warn", headline, f"The earlier run did not time {units.some_of(added)}.")
+    if unchecked := comparison.lost_checks:
+        headline = f"{units.counted(len(unchecked), 'fit check')} made before, and not after"
+        yield Statement("bad", headline, units.some_of(unchecked) + ".")
+    if labels := comparison.renamed:
+        yield Statement("quiet", "The labels differ", f"{labels[1]} is compared with {labels[0]}.")
     if differences := comparison.differences:
         yield Statement("warn", "The set-up differs", units.some_of(differences, 12) + ".")
 
 
 def _streams(sheet: Sheet) -> Iterator[Statement]:
     """Two libraries are not expected to agree; two builds, or a rewritten kernel, may be."""
-    libraries = {implementation.summary for implementation in IMPLEMENTATIONS.values()}
+    libraries = {library.summary for library in LIBRARIES.values()}
     described = sheet.plan.implementations
     streams = defaultdict(list)
     for row in sheet.run.streams.itertuples():
@@ -169,6 +199,7 @@ def _noise(sheet: Sheet) -> Iterator[Statement]:
 
 def _flags(sheet: Sheet) -> Iterator[Statement]:
     counts = Counter(flag for reading in sheet.readings for flag in flags_of(reading))
+    del counts["impossible"], counts["mismatched"]  # the conclusion has those
     for flag, count in counts.items():
         meaning = FLAGS.get(flag, ("", ""))[1]
         yield Statement(
@@ -184,7 +215,3 @@ def _skipped(sheet: Sheet) -> Iterator[Statement]:
     reasons += gaps if len(gaps) <= 3 else ["the dtypes that an operation does not have"]
     if reasons:
         yield Statement("quiet", "Skipped", units.some_of(reasons, 8) + ".")
-    if not sheet.plan.fit:
-        yield Statement(
-            "quiet", "Fit checks were off", "Nothing here says that the output is right."
-        )

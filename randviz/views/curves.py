@@ -53,7 +53,7 @@ def _speedup(reading: Reading) -> tuple[Estimate, str] | None:
     if not reading.against:
         return None
     words = f"{units.times(reading.speedup.value)} ({units.interval(reading.speedup)})"
-    return reading.speedup, f"{words}, {reading.against.verdict}"
+    return reading.speedup, ", ".join(filter(None, [words, reading.against.verdict, reading.doubt]))
 
 
 def _time_tick(time_s: float) -> str:

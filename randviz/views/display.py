@@ -1,5 +1,7 @@
 """A result as a notebook cell's output. Each carries plotly, so it draws after any reload."""
 
+from markupsafe import Markup
+
 from randviz.correctness.fit import Fit
 from randviz.results.traces import Trace
 from randviz.views.markup import fit_card, with_scripts
@@ -15,5 +17,5 @@ def trace_html(trace: Trace) -> str:
     return str(with_scripts(trace_section(trace)))
 
 
-def fit_html(fit: Fit) -> str:
-    return str(with_scripts(fit_card(fit)))
+def fit_html(*fits: Fit) -> str:
+    return str(with_scripts(Markup().join(map(fit_card, fits))))

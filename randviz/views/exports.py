@@ -1,13 +1,15 @@
 """Markdown for a pull request, and CSV for a spreadsheet. In both, a label is only ever text."""
 
 import re
+from collections.abc import Iterable
 
 from tabulate import tabulate
 
+from randviz.correctness.fit import Fit
 from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, SERIES_KEYS
-from randviz.views.blocks import Cell, Statement, Table
+from randviz.views.blocks import TONES, Cell, Column, Statement, Table
 from randviz.views.caveats import caveats
 from randviz.views.conclusion import conclusion
 from randviz.views.facts import commands, setting
@@ -44,6 +46,19 @@ def to_markdown(result: Result) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def fits_markdown(fits: Iterable[Fit]) -> str:
+    names = ("Operation", "Dtype", "Device", "Impl", "Verdict", "Why")
+    rows = [
+        [
+            *map(Cell, (fit.covers, fit.dtype, fit.device, fit.impl)),
+            Cell(fit.verdict, TONES[fit.verdict]),
+            Cell(" ".join(fit.sentences)),
+        ]
+        for fit in fits
+    ]
+    return _table(Table("Fit checks", [Column(name, numeric=False) for name in names], rows)) + "\n"
+
+
 def _text(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
     return _LINKS.sub("\\g<0>\N{WORD JOINER}", escaped)
@@ -75,7 +90,7 @@ def to_csv(result: Result) -> str:
         table = result.speedups
     else:
         renamed = {"low": "speedup_low", "high": "speedup_high"}
-        speedups = result.speedups().drop(columns="host_bound").rename(columns=renamed)
+        speedups = result.speedups().drop(columns=["host_bound", "fit"]).rename(columns=renamed)
         fits = result.fits[[*SERIES_KEYS, "verdict"]].rename(columns={"verdict": "fit"})
         table = result.timings.assign(baseline=result.plan.baseline)
         for extra, keys in ((speedups, POINT_KEYS), (fits, SERIES_KEYS)):

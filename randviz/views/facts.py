@@ -52,13 +52,30 @@ def facts(run: Run) -> list[tuple[str, str]]:
                 for traffic in ("write", "read", "copy")
             )
             found.append((f"Ceiling ({ceiling.device}{threads})", f"{rates} GB/s"))
-    found += record.plan.implementations.items()
+    for name, operation in record.plan.operations.items():
+        if not operation.builtin:
+            words = [operation.summary, f"{operation.signature}, judged by its {operation.oracle}"]
+            found.append((name, "; ".join(filter(None, words)) + _code(run, f"operation {name}")))
+    found += [
+        (label, text + _code(run, label)) for label, text in record.plan.implementations.items()
+    ]
     found += [
         ("Cache", _CACHES[record.plan.cache]),
         ("Figures", f"medians per call, with {CONFIDENCE:.0%} intervals"),
         ("Measured", record.created.replace("T", " ")),
     ]
     return [(name, without_home(text)) for name, text in dict.fromkeys(found)]
+
+
+def _code(run: Run, name: str) -> str:
+    if (code := run.record.code.get(name)) is None:
+        return ""
+    commit = (
+        f", {'edited since' if code.edited else 'at'} commit {code.commit[:10]}"
+        if code.commit
+        else ""
+    )
+    return f" (code {code.digest}{commit})"
 
 
 def commands(sheet: Sheet) -> list[str]:

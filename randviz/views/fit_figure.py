@@ -3,9 +3,10 @@
 import math
 
 from randviz.correctness.fit import Fit, Picture
-from randviz.views.axes import Spec
+from randviz.views.axes import Spec, heading
 from randviz.views.colours import MUTED, translucent
 from randviz.views.fit_errors import errors_figure
+from randviz.views.fit_likeness import likeness_figure
 from randviz.views.fit_traces import histogram, quantiles, tail_floor, tails
 
 _LEFT, _RIGHT = [0, 0.56], [0.68, 1]
@@ -16,6 +17,8 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
     """The sample in `colour` and the law in black. None if there is nothing to draw."""
     if fit.errors:
         return errors_figure(fit.errors, colour)
+    if fit.likeness:
+        return likeness_figure(fit.likeness, colour)
     if not (picture := fit.picture) or not picture.samples:
         return None
     data = [*histogram(picture, colour), *quantiles(picture, colour), *tails(picture, colour)]
@@ -34,10 +37,10 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
     }
     unit = "probability" if picture.discrete else "share per decade" if picture.log_x else "density"
     headings = [
-        _heading("", f"{unit}, and the law"),
-        _heading("2", "residuals in σ, and their 99% band"),
-        _heading("3", "Q-Q, against the law"),
-        _heading("4", "tails, from the median" if picture.heavy else "tails: share beyond"),
+        heading("", f"{unit}, and the law"),
+        heading("2", "residuals in σ, and their 99% band"),
+        heading("3", "Q-Q, against the law"),
+        heading("4", "tails, from the median" if picture.heavy else "tails: share beyond"),
     ]
     layout = {"height": 280, "bargap": 0, "shapes": [band], "annotations": headings}
     return {"data": data, "layout": layout | _axes(picture)}
@@ -65,9 +68,3 @@ def _axes(picture: Picture) -> Spec:
         "xaxis4": across | (_LOG if picture.heavy else values) | {"domain": _RIGHT, "anchor": "y4"},
         "yaxis4": shares | {"domain": [0, 0.39], "anchor": "x4"},
     }
-
-
-def _heading(axis: str, text: str) -> Spec:
-    place = {"xref": f"x{axis} domain", "x": 0, "yref": f"y{axis} domain", "y": 1}
-    look = {"showarrow": False, "font": {"size": 10, "color": MUTED}}
-    return place | look | {"text": text, "xanchor": "left", "yanchor": "bottom"}

@@ -7,7 +7,7 @@ from randviz.results.record import Check
 from randviz.results.traces import Trace
 from randviz.views import units
 from randviz.views.blocks import Cell
-from randviz.views.caveats import cause_of, caveats
+from randviz.views.caveats import caveats
 from randviz.views.conclusion import conclusion
 from randviz.views.curves import figures
 from randviz.views.facts import commands, facts, setting
@@ -50,9 +50,15 @@ def running_page(sheet: Sheet) -> Markup:
     """While points arrive: cheap to redraw, since the browser shares its cores with the sweep."""
     latest = [o.case.series for o in (*sheet.record.points[-1:], *sheet.record.checks[-1:])]
     shown = [group for group in sheet.groups if group.case.series in latest]
+    for group in shown:  # the checks that are still to come have no card yet
+        group.checks = [check for check in group.checks if check in sheet.record.checks]
     failures = [statement for statement in caveats(sheet) if statement.tone == "bad"]
     groups = [_group(sheet, group, True, False) for group in shown]
-    return _opening(sheet) + render("caveats", failures) + render("groups", groups, False)
+    return (
+        _opening(sheet, running=True)
+        + render("caveats", failures)
+        + render("groups", groups, False)
+    )
 
 
 def trace_section(trace: Trace) -> Markup:
@@ -60,10 +66,10 @@ def trace_section(trace: Trace) -> Markup:
     return render("trace", trace, trace_tables(trace), timelines)
 
 
-def _opening(sheet: Sheet) -> Markup:
+def _opening(sheet: Sheet, running: bool = False) -> Markup:
     study = STUDIES.get(sheet.plan.study or "")
     title = sheet.title + ": before and after" * bool(sheet.comparison)
-    return render("opening", title, setting(sheet), study, conclusion(sheet))
+    return render("opening", title, setting(sheet), study, conclusion(sheet, running))
 
 
 def _opened(groups: list[Group]) -> set[str]:
@@ -100,6 +106,4 @@ def _group(sheet: Sheet, group: Group, is_open: bool, table_open: bool) -> Marku
 def _check(sheet: Sheet, check: Check) -> Markup:
     title = check.case.impl + f", rank {check.rank}" * (len(sheet.record.machines) > 1)
     colour = sheet.colours[check.case.impl]
-    if check.fit is None:
-        return render("unchecked_card", title, colour, cause_of(check))
     return fit_card(check.fit, colour, title)

@@ -21,6 +21,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
         Column("Device" if sheet.metric == "wall" else "Host", minor=bool(sheet.comparison)),
         Column("GB/s", minor=bool(sheet.comparison)),
         Column("Of ceiling", minor=True),
+        Column("Extra memory"),
         Column("Speedup"),
         Column("Interval"),
         Column("Verdict", numeric=False),
@@ -48,7 +49,7 @@ def point_table(sheet: Sheet, group: Group) -> Table:
 
 def _times(sheet: Sheet, reading: Reading) -> list[Cell]:
     if reading.point.status != "ok":
-        return [_EMPTY, Cell(reading.point.status, "bad"), *[_EMPTY] * 5]
+        return [_EMPTY, Cell(reading.point.status, "bad"), *[_EMPTY] * 6]
     timing, compared = reading.timing, sheet.comparison and reading.against
     other_s = timing.latency_s if sheet.metric == "wall" else timing.host_s
     return [
@@ -59,15 +60,18 @@ def _times(sheet: Sheet, reading: Reading) -> list[Cell]:
         Cell(units.seconds(other_s)) if reading.case.on_gpu else _EMPTY,
         Cell(units.number(timing.gb_per_s)),
         Cell(units.percent(timing.of_ceiling), "quiet"),
+        Cell(units.memory(extra)) if (extra := reading.point.extra_bytes) else _EMPTY,
     ]
 
 
 def _speedup(reading: Reading) -> list[Cell]:
     if not reading.against:
         return [_EMPTY] * 3
-    tone = TONES[reading.against.verdict]
+    verdict, tone = reading.against.verdict, TONES[reading.against.verdict]
+    if reading.doubt:
+        verdict, tone = f"{verdict}, {reading.doubt}", TONES[reading.fit]
     return [
         Cell(units.times(reading.against.speedup), tone),
         Cell(units.interval(reading.speedup), "quiet"),
-        Cell(reading.against.verdict, tone),
+        Cell(verdict, tone),
     ]

@@ -17,6 +17,7 @@ from randviz.views import units
 from randviz.views.colours import colours_of
 
 Result: TypeAlias = Run | Comparison
+DOUBTS = {"fail": "wrong", "unchecked": "unchecked", "inconclusive": "unproven"}  # by verdict
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,16 @@ class Reading:
     timing: Any  # its row of `Run.timings`
     time: Estimate  # in the result's metric
     against: Any = None  # its row of the speedups, if it has one
+    fit: str = ""  # the verdict on its output; empty if checks were off
 
     @property
     def case(self) -> Case:
         return self.point.case
+
+    @property
+    def doubt(self) -> str:
+        """Why its speedup is no win, if its check says so."""
+        return DOUBTS.get(self.fit, "")
 
     @property
     def speedup(self) -> Estimate:
@@ -74,7 +81,7 @@ class Sheet:
         self.record, self.plan = self.run.record, self.run.plan
         runs = [self.run, *self.overlays.values()]
         labels = [label for run in runs for label in run.plan.implementations]
-        outcomes = [o for run in runs for o in (*run.record.points, *run.checks)]
+        outcomes = [o for run in runs for o in (*run.record.points, *run.record.checks)]
         self.colours = colours_of([*labels, *(outcome.case.impl for outcome in outcomes)])
         keys = len(frames.POINT_KEYS)
         against = {row[:keys]: row for row in speedups.itertuples(index=False)}
@@ -115,7 +122,7 @@ class Sheet:
             group.threads.add(case.threads)
         for reading in self.readings:
             groups[reading.case.series].readings.append(reading)
-        for check in self.record.checks:
+        for check in self.run.planned_checks:
             groups.setdefault(check.case.series, Group(check.case)).checks.append(check)
         for name, run in self.overlays.items():
             for reading in _readings(run, self.metric, {}):
@@ -123,15 +130,26 @@ class Sheet:
                     group = groups[reading.case.series]
                     group.overlays.setdefault(name, []).append(reading)
                     group.shapes[reading.case.shape] = reading.case.size
-        return (group for group in groups.values() if group.readings or group.checks)
+        return (
+            group
+            for group in groups.values()
+            if group.readings or any(c.fit.samples for c in group.checks)
+        )
 
 
 def _readings(run: Run, metric: Metric, against: Mapping[Any, Any]) -> list[Reading]:
     """In order of threads, size and implementation, whatever order they were measured in."""
     order = defaultdict(int, {label: i for i, label in enumerate(run.plan.implementations)})
-    rows = run.timings.itertuples(index=False)
+    rows, fit_of = run.timings.itertuples(index=False), frames.fit_verdicts(run.planned_checks)
     readings = [
-        Reading(index, point, row, time, against.get(frames.point_key(point)))
+        Reading(
+            index,
+            point,
+            row,
+            time,
+            against.get(frames.point_key(point)),
+            fit_of(point) * run.plan.fit,
+        )
         for index, (point, row) in enumerate(zip(run.record.points, rows, strict=True))
         for time in [median_estimate(frames.samples_of(point, metric))]
     ]

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from randviz.operations.studies import STUDIES
-from randviz.operations.studies import Table as TableShape
+from randviz.operations.studies import STUDIES, TableShape
 from randviz.plan.case import Case
 from randviz.views import units
-from randviz.views.blocks import Cell, Column, Table
+from randviz.views.blocks import TONES, Cell, Column, Table
 from randviz.views.sheet import Reading, Sheet
 
 _AXES = ("rank", "device", "op", "dtype", "variant", "threads", "size")
@@ -89,7 +88,11 @@ def _cell(row: dict[tuple[str, str], Reading], column: tuple[str, str], value: s
     if reading.point.status != "ok":
         return Cell(reading.point.status, "bad")
     peers = [r for (over, _), r in row.items() if over == column[0] and r.point.status == "ok"]
+    peers = [peer for peer in peers if peer.fit != "fail" and not peer.point.void]
     time = "wall_s" if value == "wall_s" else "latency_s"
     best = len(peers) > 1 and reading is min(peers, key=lambda peer: getattr(peer.timing, time))
     show = units.number if value == "gb_per_s" else units.seconds
-    return Cell(show(getattr(reading.timing, value)), "best" if best else "")
+    text = show(getattr(reading.timing, value))
+    if reading.doubt:
+        return Cell(f"{text}, {reading.doubt}", TONES[reading.fit])
+    return Cell(text, "best" if best else "")

@@ -7,7 +7,6 @@ from randviz.operations.dtypes import DTYPES
 from randviz.results.record import Check
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
-from randviz.views.caveats import cause_of
 from randviz.views.conclusion import mean_speedup
 from randviz.views.sheet import Group, Sheet
 from randviz.views.study_table import study_tables
@@ -31,8 +30,6 @@ def group_speedups(group: Group) -> dict[str, Cell]:
 
 
 def verdict_cell(check: Check) -> Cell:
-    if check.fit is None:
-        return Cell("unchecked", "bad")
     return Cell(check.fit.verdict, TONES[check.fit.verdict])
 
 
@@ -45,21 +42,17 @@ def _overviews(sheet: Sheet) -> Iterator[Table]:
     )
     for group in sheet.groups:
         case = group.case
-        failed = {check.case.impl for check in group.checks if verdict_cell(check).tone == "bad"}
         for impl, cell in group_speedups(group).items():
-            shown = Cell(f"{cell.text} (!)", "bad") if impl in failed else cell
-            grids[impl, case.device][f"{case.op} {case.variant}".strip()][case.dtype] = shown
+            grids[impl, case.device][f"{case.op} {case.variant}".strip()][case.dtype] = cell
     for (impl, device), grid in grids.items():
         used = {dtype for row in grid.values() for dtype in row}
         dtypes = [dtype for dtype in DTYPES if dtype in used]
         rows = [[Cell(op), *(row.get(d, Cell("")) for d in dtypes)] for op, row in grid.items()]
-        marked = any(cell.text.endswith("(!)") for row in rows for cell in row)
         yield Table(
             f"Speedup of {impl} over {sheet.baseline} on {device}",
             [Column("Operation", numeric=False), *map(Column, dtypes)],
             rows,
-            notes=["Geometric mean over sizes and threads; above 1 is faster."]
-            + ["(!) Its fit check failed, or could not run."] * marked,
+            notes=["Geometric mean over sizes and threads; above 1 is faster."],
         )
 
 
@@ -102,6 +95,6 @@ def fits_table(sheet: Sheet) -> Table | None:
 
 
 def _why(check: Check, brief: bool) -> str:
-    if (fit := check.fit) is None:
-        return cause_of(check)
-    return "" if brief and fit.verdict == "pass" and not fit.too_few else fit.summary
+    fit = check.fit
+    notes = " ".join(f"Note: {note}" for note in fit.notes)
+    return f"{'' if brief and fit.verdict == 'pass' else fit.summary} {notes}".strip()

@@ -69,7 +69,7 @@ def _print_trace(trace: Trace, console: Console) -> None:
 
 def _text(text: str, style: str = "") -> Text:
     """Neither Rich's markup nor a terminal's escape codes take effect."""
-    return Text("".join(char if char.isprintable() else " " for char in text), style)
+    return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
 
 
 def _print_statement(statement: Statement, console: Console) -> None:

@@ -6,6 +6,7 @@ from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.plan.sizes import show_shape
 from randviz.sources.labels import read_impls
+from randviz.sources.operations import read_operations
 from randviz.widgets.board import Dashboard
 
 
@@ -21,11 +22,16 @@ def dashboard(
 
     Args:
         impls: Your own implementations, as `sweep` takes them. They start selected.
-        ops, study, dtypes, sizes: What else starts selected, as `sweep` takes them.
+        ops: Operations, your own included. They start selected too.
+        study, dtypes, sizes: What else starts selected, as `sweep` takes them.
     """
     own = {} if impls is None else read_impls(impls)
-    plan = make_job(Selection(ops, study, dtypes, sizes)).plan
-    board = Dashboard(own)
+    chosen = [] if ops is None else read_operations(ops)
+    # The user's own function may be still to come, so one that takes anything stands in for it.
+    plan = make_job(
+        Selection(chosen or None, study, dtypes, sizes, impls=lambda *_, **__: None)
+    ).plan
+    board = Dashboard(own, chosen)
     form = board.form
     form.study.value = plan.study or ""
     form.ops.value = list(dict.fromkeys(case.op for case in plan.cases))

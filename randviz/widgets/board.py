@@ -2,13 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import ipywidgets as widgets
 
 from randviz.plan.build import make_job
 from randviz.plan.plan import Job
 from randviz.results.run import Run
+from randviz.sources.operations import Chosen
 from randviz.sources.source import Source
 from randviz.sweeping.cost import estimate
 from randviz.sweeping.session import Session, warm_up
@@ -20,14 +21,14 @@ from randviz.widgets import saving
 from randviz.widgets.form import Form
 from randviz.widgets.parts import Canvas, Downloads, Message, box, button, row, show
 from randviz.widgets.runner import Watcher, in_background
-from randviz.widgets.saved_runs import Shelf
+from randviz.widgets.saved_runs import SavedRuns
 from randviz.widgets.tracer import Tracer
 
 
 class Dashboard(widgets.HBox):  # type: ignore[misc]
     """`run` is the Run on show, `runs` is every Run so far, and `result` is what is drawn."""
 
-    def __init__(self, own: Mapping[str, Source]) -> None:
+    def __init__(self, own: Mapping[str, Source], own_ops: Sequence[Chosen]) -> None:
         self.runs: list[Run] = []
         self.result: Result | None = None
         self._job: Job | None = None  # of the run on show
@@ -38,12 +39,12 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         self.stop = button("Cancel", self.cancel, "Stop, and keep what has finished")
         self.progress = widgets.IntProgress()
         self.forecast, self.status, self.command = Message(), Message(), Message("rv-command")
-        self.shelf, self.tracer = Shelf(self._redraw, self.present), Tracer(self.trace)
+        self.saved, self.tracer = SavedRuns(self._redraw, self.present), Tracer(self.trace)
         self.canvas = Canvas(self.warm, self.tracer.pick)
         self.canvas.html = render("empty")
-        self.form = Form(own)
+        self.form = Form(own, own_ops)
         self.tools = row(
-            self.shelf.against,
+            self.saved.against,
             button("Keep as baseline", self.keep, "Compare later runs with this one"),
             button(
                 "Export", self.export, "Write the run file and the report in the working folder"
@@ -52,7 +53,7 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         )
         launch = row(self.go, self.stop, self.progress, self.forecast, self.status)
         brand = widgets.HTML("<b>randviz</b>", _dom_classes=["rv-brand"])
-        side = box("side", brand, self.form.view, self.shelf.view, self.tracer.view)
+        side = box("side", brand, self.form.view, self.saved.view, self.tracer.view)
         main = box("main", box("bar", launch, self.command, self.tools), self.canvas)
         super().__init__([side, main], _dom_classes=["rv-board"])
         self.form.on_change = self._plan
@@ -93,14 +94,14 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
         self._redraw()
 
     def keep(self) -> None:
-        name = self.shelf.keep(self.runs[-1])
+        name = self.saved.keep(self.runs[-1])
         self.status.say(f"Kept as {name}: the next run is compared with it.")
 
     def export(self) -> None:
         with self.status.catching():
             paths = saving.export(saving.new_name(), *self._shown())
             self.status.say(f"Wrote {' and '.join(map(str, paths))}.", "good")
-            self.shelf.list_files()
+            self.saved.list_files()
 
     def trace(self) -> None:
         job, index = self._job, len(self.runs) - 1
@@ -169,19 +170,19 @@ class Dashboard(widgets.HBox):  # type: ignore[misc]
 
     def _draw_running(self, run: Run) -> None:
         with self.status.catching():
-            sheet = Sheet(self.shelf.rebased(run), self.shelf.overlays(run))
+            sheet = Sheet(self.saved.rebased(run), self.saved.overlays(run))
             self.canvas.draw(running_page(sheet))
 
     def _redraw(self) -> None:
         with self._drawing, self.status.catching():
             if self.runs and not self._session:
-                self.result = self.shelf.result(self.runs[-1])
+                self.result = self.saved.result(self.runs[-1])
                 self.canvas.html = result_page(Sheet(*self._shown()))
             self._enable()
 
     def _shown(self) -> tuple[Result, dict[str, Run]]:
         assert self.result
-        return self.result, self.shelf.overlays(self.runs[-1])
+        return self.result, self.saved.overlays(self.runs[-1])
 
     def _download(self, kind: str) -> tuple[str, str]:
         return f"{saving.new_name()}.{saving.SUFFIXES[kind]}", saving.text_of(kind, *self._shown())

@@ -1,6 +1,6 @@
 """The controls that choose what to run. They always stand for one Selection."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice, product
 from typing import Any
@@ -8,17 +8,19 @@ from typing import Any
 import ipywidgets as widgets
 
 from randviz.errors import InputError
-from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.catalogue import is_builtin
 from randviz.operations.dtypes import DTYPES
 from randviz.operations.studies import STUDIES
-from randviz.plan.build import DEFAULT_IMPLS
 from randviz.plan.case import LAYOUTS
 from randviz.plan.devices import available_devices, core_count
 from randviz.plan.grid import DEFAULT_SIZES
 from randviz.plan.selection import Selection
+from randviz.sources.libraries.registry import DEFAULT_LIBRARIES
+from randviz.sources.operations import Chosen
 from randviz.sources.source import Source
+from randviz.sources.trusted import TrustedSource
 from randviz.widgets import offers
-from randviz.widgets.fields import Implementations, Parameters, Sizes
+from randviz.widgets.fields import Implementations, Operations, Parameters, Sizes
 from randviz.widgets.parts import Chips, Message, box, field, show
 
 _CACHES = {"cold": "Calls find none of their data in a cache", "warm": "Calls reuse one buffer"}
@@ -31,7 +33,7 @@ def _chips(label: str, options: Iterable[str], **traits: Any) -> Chips:
 
 
 class Form:
-    def __init__(self, own: Mapping[str, Source]) -> None:
+    def __init__(self, own: Mapping[str, Source], own_ops: Sequence[Chosen] = ()) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self._settling = True
         self._own = list(own)
@@ -39,7 +41,8 @@ class Form:
         self._default_sizes = ""
         self.study = widgets.Dropdown(options={"Your own selection": ""} | {n: n for n in STUDIES})
         self.question = Message()
-        self.ops = _chips("Operations", {name: op.summary for name, op in OPERATIONS.items()})
+        self.operations = Operations(own_ops)
+        self.ops = self.operations.chips
         self.dtypes = _chips("Dtypes", list(DTYPES))
         devices = dict.fromkeys(["cpu", "cuda", *available_devices()], "")
         self.devices = _chips("Device", devices, reasons=offers.device_reasons())
@@ -54,7 +57,7 @@ class Form:
         def titled(chips: Chips) -> Any:
             return field(chips.label, chips)
 
-        self._ops_field = titled(self.ops)
+        self._ops_field = self.operations.view
         self.view = box(
             "stack",
             field("Study", self.study, self.question, name="study"),
@@ -83,9 +86,13 @@ class Form:
             # In the preset's order, whatever the order of the clicks: the first is the baseline.
             return sorted(chips.chosen, key=[*preset, *chips.options].index)
 
-        impls = choice(self.impls.chips, always=bool(self._own))
+        ops = choice(self.ops, always=not study)
+        is_usual = not self._own and all(map(is_builtin, self.operations.chosen))
+        impls = choice(self.impls.chips, always=not is_usual)
+        if impls:  # a trusted function is the baseline
+            impls.sort(key=lambda label: not isinstance(self.impls.sources[label], TrustedSource))
         return Selection(
-            ops=choice(self.ops, always=not study),
+            ops=ops and [self.operations.known[name] for name in ops],
             study=study,
             dtypes=choice(self.dtypes, always=not study),
             sizes=self.sizes.text.value.strip() or None,
@@ -116,7 +123,9 @@ class Form:
             return list(dict.fromkeys(name for block in blocks for name in block))
 
         threads = sorted({min(count, cores) for count in (study and study.threads) or [cores]})
-        impls = union("impls", DEFAULT_IMPLS[: 2 - len(self._own[:2])])
+        impls = union(
+            "impls", [library.name for library in DEFAULT_LIBRARIES][: 2 - len(self._own[:2])]
+        )
         self._preset = {
             self.ops: union("ops", ["normal"]),
             self.dtypes: union("dtypes", ["float32"]),
@@ -141,10 +150,12 @@ class Form:
         if self._settling:
             return
         with self._together():
-            ops, devices = self.ops.chosen, self.devices.chosen
+            ops, devices = self.operations.chosen, self.devices.chosen
+            self.operations.show_signatures()
+            self.impls.follow(ops)
             self.dtypes.reasons = offers.dtype_reasons(ops)
             if self.dtypes.value and not self.dtypes.chosen:
-                self.dtypes.value = [*self.dtypes.value, "float32"]
+                self.dtypes.value = [*self.dtypes.value, ops[0].default_dtype.name]
             if not self.study.value and self.sizes.text.value == self._default_sizes and devices:
                 kind = "cpu" if "cpu" in devices else "cuda"
                 self.sizes.text.value = self._default_sizes = DEFAULT_SIZES[kind]

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from randviz.errors import InputError
-from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.dtypes import DTYPES
+from randviz.operations.operation import Operation
 from randviz.operations.parameters import Params
 from randviz.plan.devices import core_count, why_no_cuda
 from randviz.plan.sizes import read_sizes
-from randviz.sources.libraries.library import IMPLEMENTATIONS
 from randviz.sources.source import Source
 
 
@@ -23,11 +22,12 @@ def device_reasons() -> dict[str, str]:
     return {"cuda": f"cuda is not available: {reason}"} if reason else {}
 
 
-def dtype_reasons(ops: Sequence[str]) -> dict[str, str]:
+def dtype_reasons(ops: Sequence[Operation]) -> dict[str, str]:
+    names = " and ".join(op.name for op in ops)
     return {
-        dtype: f"{' and '.join(ops)} {'has' if len(ops) == 1 else 'have'} no dtype {dtype}"
+        dtype: f"{names} {'has' if len(ops) == 1 else 'have'} no dtype {dtype}"
         for dtype in DTYPES
-        if ops and not any(dtype in OPERATIONS[op].dtypes for op in ops)
+        if ops and not any(op.has_dtype(dtype) for op in ops)
     }
 
 
@@ -41,22 +41,30 @@ def layout_reasons(sizes: str) -> dict[str, str]:
 
 def impl_reasons(
     sources: Mapping[str, Source],
-    ops: Sequence[str],
+    ops: Sequence[Operation],
     dtypes: Sequence[str],
     devices: Sequence[str],
     params: Sequence[Params],
     layouts: Sequence[str],
 ) -> dict[str, str]:
-    """The built-in implementations that can run none of the selection's cases."""
+    """The implementations that can run none of the selection's cases."""
     cases = [
-        case
-        for case in product(ops, dtypes, devices, params, layouts)
-        if case[1] in OPERATIONS[case[0]].dtypes
+        (op, dtype, device, _read(op, typed), layout)
+        for op, dtype, device, typed, layout in product(ops, dtypes, devices, params, layouts)
+        if op.has_dtype(dtype)
     ]
     return {
-        label: str(entry.lacks(*cases[0]))
+        label: str(source.lacks(*cases[0]))
         for label, source in sources.items()
-        if (entry := IMPLEMENTATIONS.get(source.builtin))
-        and cases
-        and all(entry.lacks(*case) for case in cases)
+        if cases and all(source.lacks(*case) for case in cases)
     }
+
+
+def _read(operation: Operation, typed: Params) -> Params:
+    """A mistake in a value is the plan's to report."""
+    try:
+        return {
+            name: p.read(name, typed[name]) for name, p in operation.params.items() if name in typed
+        }
+    except InputError:
+        return {}

@@ -15,7 +15,7 @@ from randviz.views.sheet import Result
 from randviz.widgets.parts import Chips, Message, button, field, row, show
 
 
-class Shelf:
+class SavedRuns:
     def __init__(self, changed: Callable[[], None], on_open: Callable[[Run], None]) -> None:
         self.kept: dict[str, Run] = {}
         self._changed, self._on_open, self._offering = changed, on_open, False

@@ -5,4 +5,4 @@ import os
 
 from randviz.widgets.api import dashboard
 
-board = dashboard(json.loads(os.environ["RANDVIZ_DASHBOARD_IMPLS"]))
+board = dashboard(**json.loads(os.environ["RANDVIZ_DASHBOARD"]))

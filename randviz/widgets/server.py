@@ -9,6 +9,7 @@ import secrets
 import signal
 import threading
 import webbrowser
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ _PAGE = Path(__file__).with_name("voila")
 class OneKernel(AsyncMappingKernelManager):
     """Voila starts a kernel for each page load. Sharing one lets a run outlive a reload."""
 
-    impls: list[str] | None = None
+    arguments: Mapping[str, Any] = {}  # of `randviz.dashboard`
     _starting: "asyncio.Future[str] | None" = None
 
     async def start_kernel(self, **ignored: Any) -> str:  # type: ignore[override]
@@ -44,7 +45,7 @@ class OneKernel(AsyncMappingKernelManager):
         if starting is None or (starting.done() and starting.result() not in self):
             self._starting = starting = asyncio.ensure_future(
                 super().start_kernel(
-                    env=os.environ | {"RANDVIZ_DASHBOARD_IMPLS": json.dumps(self.impls)},
+                    env=os.environ | {"RANDVIZ_DASHBOARD": json.dumps(self.arguments)},
                     # Built while the browser is still starting. History would be written to disk.
                     extra_arguments=[
                         "--IPKernelApp.exec_lines=import randviz.widgets.served",
@@ -120,7 +121,7 @@ class Server(Voila):  # type: ignore[misc]
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
 
 
-def serve(port: int | None, browser: bool, impls: list[str] | None) -> None:
+def serve(port: int | None, browser: bool, arguments: Mapping[str, Any]) -> None:
     """Blocks until Ctrl-C."""
     config = Config()
     config.VoilaConfiguration.update(
@@ -132,7 +133,7 @@ def serve(port: int | None, browser: bool, impls: list[str] | None) -> None:
         show_tracebacks=True,
     )
     config.NotebookNotary.db_file = ":memory:"
-    OneKernel.impls = impls
+    OneKernel.arguments = arguments
     server = Server(
         config=config,
         config_file_paths=[],  # Voila would run a voila.py that lies in the working folder

@@ -44,9 +44,9 @@ class Tracer:
         """Blocks. Writes the capture, the run file and the report, and returns the traced run."""
         from randviz.tracing.api import trace_point
 
-        case, name = run.record.points[self.point.value].case, new_name()
-        self.message.say(f"Tracing {case.title}…")
-        trace = trace_point(job, case, Path(name), self.tool.value[0])
+        point, name = run.record.points[self.point.value], new_name()
+        self.message.say(f"Tracing {point.case.title}…")
+        trace = trace_point(job, point, Path(name), self.tool.value[0])
         traced = Run(run.record.model_copy(update={"trace": trace}))
         export(name, traced, {})
         self.message.say(f"Wrote {trace.file}, with its run file and report.", "good")

@@ -1,98 +1,81 @@
-"""A sweep's fit check, run inside the worker on the very function that was timed."""
+"""A sweep's check of one implementation, run inside the worker on the function that was timed."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from randviz.correctness.api import check
-from randviz.correctness.candidate import output
+from randviz.correctness.candidate import Candidate
+from randviz.correctness.examination import Examination
 from randviz.correctness.fit import Fit
+from randviz.errors import RaisedError
+from randviz.operations.operation import Function
 from randviz.plan.case import Case
-from randviz.sources.loading import Function
-from randviz.sweeping.spots import choose_spots, spot_findings
 from randviz.timing import ranges
-from randviz.timing.layouts import lay_out, span
 from randviz.worker.bench import Bench
-from randviz.worker.process import Worker
+from randviz.worker.exchange import call_through
+from randviz.worker.process import Failure, Worker
 
-REMOTE_SAMPLES = 2**26  # samples from another interpreter pass through a file
-
-
-def check_series(bench: Bench, timed: list[Case], samples: int | None) -> Fit:
-    """The full check at the last case's thread count, then a look at the timed calls themselves."""
-    case = timed[-1]
-    bench.enter(case)
-    bench.operands.release(keep_small=True)
-    device = f"cuda:{torch.cuda.current_device()}" if case.on_gpu else "cpu"
-    if bench.sources[case.impl].interpreter and case.operation.kind == "sampler":
-        samples = samples or REMOTE_SAMPLES
-    with ranges.nested(case.title, ranges.CHECK), _caller(bench, case) as call:
-        torch.manual_seed(0)
-        function = partial(call, case)
-        fit = check(
-            function if case.layout == "contiguous" else _in_layout(function, case),
-            case.op,
-            params=case.params,
-            dtype=case.dtype,
-            device=device,
-            samples=samples,
-            label=case.impl,
-        )
-        spots = [] if fit.verdict == "fail" else choose_spots(timed, case, fit.samples)
-        faults = [fault for spot in spots for fault in spot_findings(spot, partial(call, spot))]
-    failed = {"verdict": "fail", "findings": (*faults, *fit.findings)}
-    return fit.model_copy(update=failed) if faults else fit
+REMOTE_SAMPLES = 2**26  # a sampler's values from another interpreter pass through a file
 
 
-@contextmanager
-def _caller(bench: Bench, first: Case) -> Iterator[Function]:
-    """Gives `call(case, tensor, **params)`, which runs the function on that case's threads."""
-    source = bench.sources[first.impl]
-    if not source.interpreter:
-        function, accepted = bench.bind(first)
+class SeriesCheck:
+    def __init__(self, bench: Bench, timed: list[Case]) -> None:
+        self._bench, self._case, self._stack = bench, timed[-1], ExitStack()
+        self._is_remote = bool(bench.assignment.sources[self._case.impl].interpreter)
+        bench.enter(self._case)
+        self._operation = bench.operation(self._case, for_timing=False)
+        function = self._remote() if self._is_remote else bench.function(self._case)
+        # An examination for each thread count, since a candidate keeps to its own.
+        last = {case.threads: case for case in timed}
+        shapes = [case.shape for case in timed]
+        self._examinations = {
+            threads: Examination(Candidate(function, self._operation, case), shapes)
+            for threads, case in last.items()
+        }
+        self._fit: Fit | None = None
 
-        def local(case: Case, tensor: torch.Tensor, **params: Any) -> Any:
-            bench.enter(case)
-            return function(tensor, **{name: params[name] for name in accepted})
+    def check(self, samples: int | None) -> Fit:
+        """At the last case's thread count."""
+        if self._is_remote and self._operation.fills and self._operation.law is not None:
+            samples = samples or REMOTE_SAMPLES
+        self._bench.release()
+        with ranges.nested(self._case.title, ranges.CHECK):
+            torch.manual_seed(0)
+            self._fit = self._examinations[self._case.threads].check(samples)
+        return self._fit
 
-        yield local
-        return
-    worker = Worker(source.interpreter)
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            exchange = Path(folder, "tensors.pt")
-            gpu = torch.cuda.current_device() if first.on_gpu else 0
-            worker.ask("begin", {first.impl: source}, False, gpu)
+    def verify(self, case: Case) -> Fit:
+        assert self._fit is not None
+        self._case = case
+        self._bench.enter(case)
+        where = "" if case.on_gpu else f" on {case.threads} thread{'s' * (case.threads > 1)}"
+        with ranges.nested(case.title, ranges.CHECK):
+            judgement = self._examinations[case.threads].verify(
+                case.shape, self._bench.buffers, where
+            )
+        fit = self._fit.with_judgement(judgement)
+        self._fit = fit.model_copy(update={"verified": fit.verified + 1})
+        return self._fit
 
-            def remote(case: Case, tensor: torch.Tensor, **params: Any) -> Any:
-                torch.save((_compact(tensor), params), exchange)
-                worker.ask("apply", case, str(exchange))
-                return torch.load(exchange, weights_only=True)
+    def close(self) -> None:
+        self._stack.close()
 
-            yield remote
-    finally:
-        worker.kill()
+    def _remote(self) -> Function:
+        """Another interpreter lacks the libraries for a check, so ours calls into it."""
+        assignment, impl = self._bench.assignment, self._case.impl
+        worker = Worker(assignment.sources[impl].interpreter)
+        self._stack.callback(worker.kill)
+        path = str(Path(self._stack.enter_context(tempfile.TemporaryDirectory()), "tensors.pt"))
+        worker.service().begin(replace(assignment, cold=False))
 
+        def ask() -> None:
+            try:
+                worker.service().apply(self._case, path)
+            except Failure as failure:
+                raise RaisedError(f"the function raised {failure.cause}") from None
 
-def _compact(tensor: torch.Tensor) -> torch.Tensor:
-    """torch.save writes a view's whole storage, which may be a far larger buffer."""
-    return tensor if tensor.untyped_storage().nbytes() <= 3 * tensor.nbytes else tensor.clone()
-
-
-def _in_layout(function: Function, case: Case) -> Function:
-    """A kernel may be right on dense memory alone: check it in the layout it was timed in."""
-    sampler = case.operation.kind == "sampler"
-
-    def laid_out(tensor: torch.Tensor, **params: Any) -> Any:
-        shape = tuple(tensor.shape)
-        flat = tensor.new_empty(span(shape, case.layout))
-        view = lay_out(flat, 0, shape, case.layout).copy_(tensor)
-        returned = function(view, **params)
-        return tensor.copy_(output(view, returned).reshape(shape)) if sampler else returned
-
-    return laid_out
+        return partial(call_through, path, ask)

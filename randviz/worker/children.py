@@ -26,7 +26,7 @@ def child_environment(interpreter: str = "") -> dict[str, str]:
 
 
 def start(command: list[str], log: IO[bytes], **options: Any) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that Ctrl-C reaches only us and `kill` reaches its children."""
+    """In a session of its own, so that Ctrl-C reaches only us."""
     options |= {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
     started: Future[subprocess.Popen[bytes]] = Future()
 
@@ -45,19 +45,31 @@ def start(command: list[str], log: IO[bytes], **options: Any) -> subprocess.Pope
     return started.result()
 
 
-def kill(process: subprocess.Popen[bytes]) -> None:
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
+    """Also reaches children in sessions of their own, such as nsys's or a daemon."""
+    if process.poll() is None:
+        _kill(_descendants(process))
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def kill_tree(process: subprocess.Popen[bytes]) -> None:
-    """For a tool that starts its own children in other sessions, as nsys does."""
-    if process.poll() is None:
+def kill_all_but_worker(keeper: subprocess.Popen[bytes]) -> None:
+    """The worker is its keeper's first child; see launch.py."""
+    found = _descendants(keeper) if keeper.poll() is None else []
+    with contextlib.suppress(psutil.Error):
+        _kill(sorted(found, key=lambda child: (child.create_time(), child.pid))[1:])
+
+
+def _descendants(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(process.pid).children(recursive=True)
+    return []
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
         with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                child.kill()
-        kill(process)
-        process.wait()
+            process.kill()
 
 
 def last_words(log: IO[bytes]) -> str:

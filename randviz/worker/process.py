@@ -11,21 +11,38 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from randviz.privacy import without_home
 from randviz.worker import children
+from randviz.worker.protocol import Service, Status, Trouble
 
 START_S = 600.0  # for importing torch, and for a user's file that compiles as it loads
 EXIT_S = 10.0  # a profiler writes its buffers out as the process exits
+MOST_CAUSE = 20_000  # characters: room for a compiler's whole complaint
 
 
 class Failure(Exception):
-    def __init__(self, status: Any, cause: str) -> None:
+    def __init__(self, status: Status, cause: str) -> None:
         super().__init__(cause)
-        self.status, self.cause = status, without_home(cause)[:500]
+        self.status, self.cause = status, without_home(cause)[:MOST_CAUSE]
+
+
+class _Proxy:
+    def __init__(self, ask: Callable[..., Any]) -> None:
+        self._ask = ask
+
+    def __getattr__(self, request: str) -> Callable[..., Any]:
+        return partial(self._ask, request)
+
+
+def as_service(ask: Callable[..., Any]) -> Service:
+    """`ask` takes a request's name and its arguments."""
+    return cast(Service, _Proxy(ask))
 
 
 class Worker:
@@ -45,7 +62,11 @@ class Worker:
         self._connection = Connection(os.dup(self._socket.fileno()))
         _RUNNING.add(self)
 
-    def ask(self, request: str, *arguments: Any, timeout_s: float = START_S) -> Any:
+    def service(self, timeout_s: float = START_S) -> Service:
+        """Each of its methods is one request, which may take this long."""
+        return as_service(partial(self.ask, timeout_s=timeout_s))
+
+    def ask(self, request: str, *arguments: Any, timeout_s: float) -> Any:
         deadline = time.monotonic() + timeout_s
         try:
             self._connection.send_bytes(pickle.dumps((request, arguments), protocol=5))
@@ -55,26 +76,28 @@ class Worker:
                 if time.monotonic() > deadline:
                     self.kill()
                     raise Failure("timeout", f"no answer in {timeout_s:g} s")
-            status, answer, fatal = pickle.loads(self._connection.recv_bytes())
+            answer = pickle.loads(self._connection.recv_bytes())
         except (EOFError, OSError):
             raise Failure("crashed", self._cause_of_death()) from None
         except KeyboardInterrupt:
             self.kill()  # its answer would be taken for that of the next request
             raise
-        if fatal:
-            self.kill()
-        if status != "ok":
-            raise Failure(status, answer)
+        if isinstance(answer, Trouble):
+            if answer.fatal:
+                self.kill()
+            raise Failure(answer.status, answer.cause)
         return answer
 
     def kill(self) -> None:
         """Safe from any thread. A waiting `ask` returns at once."""
         if self._process.returncode is None or self.alive:
-            children.kill(self._process)
+            children.kill_tree(self._process)
         self.dismiss()
 
     def dismiss(self) -> None:
-        """Lets it exit by itself."""
+        """Lets it exit by itself. Whatever it has started is ended now."""
+        if self.alive:
+            children.kill_all_but_worker(self._process)
         self.alive = False
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)

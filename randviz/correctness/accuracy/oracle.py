@@ -1,101 +1,202 @@
-"""Runs a reduction on each kind of input, at three sizes, beside a higher-precision reference."""
+"""Judges a deterministic function against its reference, run in higher precision."""
 
 import math
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from functools import cache
 
-import numpy as np
 import torch
 
-from randviz.correctness.accuracy.ulps import Input, inputs_for, measure_error, wide_type
-from randviz.correctness.candidate import accepted, call
-from randviz.correctness.fit import ReductionError
+from randviz.correctness.accuracy.inputs import (
+    MOST_ELEMENTS,
+    Input,
+    Ladder,
+    inputs_for,
+    special_inputs,
+    telling_inputs,
+)
+from randviz.correctness.accuracy.reference import Reference, with_median
+from randviz.correctness.accuracy.ulps import Limits, judge_errors, measure, sentence
+from randviz.correctness.candidate import Candidate, FaultError
+from randviz.correctness.fit import Judgement, ResultError
 from randviz.correctness.formats import Format
-from randviz.correctness.subject import Subject
-from randviz.errors import InputError
-from randviz.operations.operation import reduced_dims
-from randviz.operations.parameters import Params
-from randviz.plan.sizes import MAX_DIMS
-from randviz.sources.loading import Function
+from randviz.correctness.guarded import Guarded
+from randviz.correctness.threads import threads_for
+from randviz.errors import RaisedError
+from randviz.operations.catalogue import is_builtin
+from randviz.operations.dims import reduced_dims
+from randviz.plan.sizes import Shape, show_shape
+from randviz.timing.buffers import Buffers
+from randviz.timing.operands import INPUT_SEED
 
-MOST_ELEMENTS = 2**22  # the reference is computed on the host, in up to 32 bytes an element
-_SHORT, _MEDIUM = 7, 1021  # terms. In a short sum a wrong divisor shows in any dtype
-
-
-def reduction_errors(
-    function: Function, subject: Subject, device: torch.device, elements: int, seed: int
-) -> list[ReductionError]:
-    shapes = list(_shapes(subject.params, elements))
-    parts = 2 if subject.dtype.kind == "complex" else 1
-    noise = np.random.default_rng(seed).standard_normal(parts * max(map(math.prod, shapes)))
-    errors = []
-    for kind in inputs_for(Format.of(subject.dtype)):
-        found = [_error(function, subject, device, kind, shape, noise) for shape in shapes]
-        errors.append(max(found, key=lambda error: (error.ulps > error.fail_ulps, error.ulps)))
-    return errors
+DEFAULT_ELEMENTS = {"cpu": 2**20, "cuda": MOST_ELEMENTS}  # of the largest input
+_MOST_SHAPES = 4  # of those with the operation's own inputs, in the main check
 
 
-def _shapes(params: Params, elements: int) -> Iterator[tuple[int, ...]]:
-    """Few terms for each of many results, through to many terms for each of a few."""
-    dim = params["dim"]
-    named = () if dim is None else dim if isinstance(dim, tuple) else (dim,)
-    needed = max((d + 1 if d >= 0 else -d for d in named), default=1)
-    mixed = len({d < 0 for d in named}) > 1
-    rank = min(max(needed, len(named) + 1) + mixed * (needed - 1), MAX_DIMS)
-    dims = reduced_dims(params, rank)
-    kept = [d for d in range(rank) if d not in dims]
-    fewest = _SHORT + max(0, math.ceil(params.get("correction", 0)))
-    if fewest > MOST_ELEMENTS // 8:
-        raise InputError(f"correction={params['correction']} is too large to check; try 0 or 1")
-    minor = 2 ** (rank - 1 - bool(kept))  # the dimensions other than the two long ones
-    most = elements // minor // (5 if kept else 1)
-    for terms in sorted({max(fewest, min(most, t)) for t in (0, _MEDIUM, most - 1 + most % 2)}):
-        shape = [2] * rank
-        shape[dims[0]] = terms
-        if kept:
-            shape[kept[-1]] = max(2, min(elements // minor // terms, 4099))
-        yield tuple(shape)
+class ReferenceOracle:
+    def __init__(self, candidate: Candidate) -> None:
+        self._candidate, self._reference = candidate, Reference(candidate)
+        self._own_inputs = candidate.operation.inputs is not None
+        self._format = Format.of(candidate.dtype)
+        self._generator = torch.Generator().manual_seed(INPUT_SEED)
+
+    def usual_shapes(self) -> list[Shape]:
+        return Ladder(self._candidate.case.params, 1, 2**20 if self._own_inputs else 2**12).usual()
+
+    def check(
+        self, shapes: list[Shape], samples: int | None, rate: float, buffers: Buffers
+    ) -> Judgement:
+        elements = min(samples or DEFAULT_ELEMENTS[self._candidate.device.type], MOST_ELEMENTS)
+        if self._own_inputs or not self._format.floating:
+            ordered = sorted(shapes, key=math.prod)
+            modest = [s for s in ordered if math.prod(s) <= MOST_ELEMENTS] or ordered[:1]
+            chosen = modest[:: -math.ceil(len(modest) / _MOST_SHAPES)][::-1]
+            errors = [
+                error
+                for shape in chosen
+                for guarded in [Guarded(self._candidate, shape, buffers)]
+                for error in self._errors(guarded, Input(f"size {show_shape(shape)}"))
+            ]
+            return judge_errors(errors, math.prod(chosen[-1]))
+        ladder = Ladder(self._candidate.case.params, max(map(len, shapes)), elements)
+        worst: dict[str, ResultError] = {}
+        with threads_for(elements):
+            for shape in ladder.usual():
+                for error in self._on_made_inputs(shape, inputs_for(self._format), buffers):
+                    worst[error.input] = max(worst.get(error.input, error), error, key=_gravity)
+        judgement = judge_errors(list(worst.values()), elements)
+        return self._with_special_values(judgement, ladder, buffers)
+
+    def verify(self, shape: Shape, rate: float, buffers: Buffers) -> Judgement:
+        """Each input takes the place of the one before, so a remembered answer is a wrong one."""
+        errors = []
+        if self._own_inputs:
+            for turn in (1, 2):
+                guarded = Guarded(self._candidate, shape, buffers, INPUT_SEED + 1 + turn)
+                errors += self._errors(guarded, Input("operation's own"), gross_only=True)
+        else:
+            guarded = Guarded(self._candidate, shape, buffers)
+            terms = self._terms(shape, None)
+            for kind in telling_inputs(
+                lambda: guarded.elements(0), terms, self._format, self._generator
+            ):
+                errors += self._errors(guarded, kind, gross_only=True)
+        wrong = [sentence(error) for error in errors if error.verdict == "fail"]
+        return Judgement("fail" if wrong else "pass", tuple(wrong[:1]))
+
+    def _on_made_inputs(
+        self, shape: Shape, kinds: list[Input], buffers: Buffers
+    ) -> Iterator[ResultError]:
+        guarded, is_complex = (
+            Guarded(self._candidate, shape, buffers),
+            self._candidate.dtype.kind == "complex",
+        )
+        size = math.prod(shape) * (1 + is_complex)
+        noise = torch.randn(size, dtype=torch.float32, generator=self._generator, device="cpu")
+        noise = noise.to(self._candidate.device).double()
+        noise = noise * (1 + 2.0**-26 * noise.roll(1))  # fills the low bits of a float64
+        for kind in kinds:
+            values = kind.make(noise, max(self._terms(shape, None), 1))
+            guarded.elements(0).copy_(
+                values.view(torch.complex128) if is_complex and size else values
+            )
+            yield from self._errors(guarded, kind)
+
+    def _errors(self, guarded: Guarded, kind: Input, gross_only: bool = False) -> list[ResultError]:
+        """One for each result. The function goes first, so it cannot reuse the answer's memory."""
+        operands, reference = guarded.operands, self._reference
+        results = self._candidate.observed(guarded.call(), operands)
+        guarded.inspect()
+        expected = reference.values(operands)
+        if len(results) != len(expected):
+            raise FaultError(
+                f"It returns {len(results)} results; the reference returns {len(expected)}."
+            )
+        typical = cache(lambda: reference.typical(operands, expected))
+        errors = []
+        dtypes = reference.dtypes(operands, len(expected))
+        for index, (result, due, dtype) in enumerate(zip(results, expected, dtypes, strict=True)):
+            which = f"result {index + 1}" if len(results) > 1 else "result"
+            result = result.to(dtype or result.dtype) if guarded.returned_a_number else result
+            _refuse_other_kind(which, result, due, dtype, guarded)
+            digits = (
+                53 if self._format.digits == 53 and result.dtype.to_real().itemsize == 8 else 24
+            )
+            limits = Limits.of(result.dtype, kind, self._terms(guarded.shape, due), digits)
+            # A huge mean makes any result sensitive to its input, and must not excuse it for that.
+            floor = (
+                (lambda due=due: with_median(due.abs()))
+                if kind.condition
+                else (lambda i=index: typical()[i])
+            )
+            named = replace(kind, name=f"{kind.name}, {which}") if len(results) > 1 else kind
+            enough = limits.failing if gross_only else limits.passing
+            errors.append(measure(named, guarded.shape, limits, result, due, floor, enough))
+        return errors
+
+    def _terms(self, shape: Shape, result: torch.Tensor | None) -> int:
+        """How many inputs each result may depend on."""
+        params = self._candidate.case.params
+        if "dim" in params and not self._own_inputs:
+            return math.prod(shape[dim] for dim in reduced_dims(params, len(shape)))
+        if result is not None and 0 < 2 * result.numel() <= math.prod(shape):
+            return math.prod(shape) // result.numel()
+        return max(shape)
+
+    def _with_special_values(
+        self, judgement: Judgement, ladder: Ladder, buffers: Buffers
+    ) -> Judgement:
+        """For built-in operations, torch and NumPy agree on these, so any other answer is wrong.
+
+        A user's reference may have its answers by accident. There only hiding a NaN is a fault.
+        """
+        if self._format.bits == 8:
+            return judgement
+        trials = [(shape, Input(name, hard=True)) for name, shape in ladder.tiny().items()]
+        kinds = special_inputs()[: 1 if self._candidate.dtype.kind == "complex" else None]
+        trials += [(shape, kind) for shape in ladder.usual()[:2] for kind in kinds]
+        faults: list[str] = []
+        notes: list[str] = []
+        for shape, kind in trials:
+            with warnings.catch_warnings(action="ignore"):
+                found, hidden = self._special(shape, kind, buffers)
+            strict = is_builtin(self._candidate.operation) or hidden
+            (faults if strict else notes).extend(found)
+        if faults:
+            earlier = judgement.findings * (judgement.verdict == "fail")
+            judgement = replace(judgement, verdict="fail", findings=(*earlier, *faults[:2]))
+        return replace(judgement, notes=(*judgement.notes, *notes[:2]))
+
+    def _special(self, shape: Shape, kind: Input, buffers: Buffers) -> tuple[list[str], bool]:
+        """Its findings, and whether they are of a NaN that went unreported."""
+        try:
+            errors = [
+                e for e in self._on_made_inputs(shape, [kind], buffers) if e.verdict == "fail"
+            ]
+        except (RaisedError, FaultError) as error:
+            try:
+                self._reference.values(Guarded(self._candidate, shape, buffers).operands)
+            except RaisedError:
+                return [], False  # the operation itself has no answer at this shape
+            return [f'On the "{kind.name}" input: {error}'], False
+        hidden = kind.name == "a NaN" and any(error.expected == "nan" for error in errors)
+        return list(map(sentence, errors)), hidden
 
 
-def _error(
-    function: Function,
-    subject: Subject,
-    device: torch.device,
-    kind: Input,
-    shape: tuple[int, ...],
-    noise: Any,
-) -> ReductionError:
-    operation, params, format = subject.operation, subject.params, Format.of(subject.dtype)
-    assert operation and operation.reference
-    dims = reduced_dims(params, len(shape))
-    terms = math.prod(shape[d] for d in dims)
-    is_complex = subject.dtype.kind == "complex"
-    values = kind.make(noise[: math.prod(shape) * (1 + is_complex)])
-    if kind.extreme and operation.typical:  # partial sums may overflow by right
-        values = values / terms
-    values = values.view(np.complex128) if is_complex else values
-    x = torch.from_numpy(values.reshape(shape)).to(getattr(torch, subject.dtype.name), copy=True)
-    wide = _widened(x, format)
+def _gravity(error: ResultError) -> tuple[bool, bool, float]:
+    return error.verdict == "fail", error.verdict == "coarse", error.ulps
 
-    others = {name: value for name, value in params.items() if name not in ("dim", "keepdim")}
-    expected = np.asarray(operation.reference(wide, dims, **others))
-    typical = np.zeros(())
-    if operation.typical:
-        typical = operation.typical(np.sqrt(np.mean(np.abs(wide) ** 2, dims)), terms)
-    if params["keepdim"]:
-        expected = np.expand_dims(expected, dims)
-        typical = np.reshape(typical, expected.shape if typical.ndim else ())
 
-    returned = call(function, x.to(device), accepted(function, subject))
-    if not isinstance(returned, torch.Tensor | np.ndarray | np.number | float | int | complex):
-        raise InputError(f"the function returned a {type(returned).__name__}; return one tensor")
-    result = (
-        returned if isinstance(returned, torch.Tensor) else torch.from_numpy(np.array(returned))
+def _refuse_other_kind(
+    which: str, result: torch.Tensor, due: torch.Tensor, dtype: torch.dtype | None, guarded: Guarded
+) -> None:
+    size = f"For an input of size {show_shape(guarded.shape)}, its {which}"
+    if result.shape != due.shape:
+        raise FaultError(f"{size} has shape {tuple(result.shape)}; expected {tuple(due.shape)}.")
+    same_kind = (result.is_floating_point(), result.is_complex()) == (
+        due.is_floating_point(),
+        due.is_complex(),
     )
-    return measure_error(kind, format, shape, terms, _widened(result, format), expected, typical)
-
-
-def _widened(tensor: torch.Tensor, format: Format) -> Any:
-    exact = tensor.detach().cpu().to(torch.complex128 if tensor.is_complex() else torch.float64)
-    array = exact.resolve_conj().numpy()
-    return array.astype(np.result_type(array, wide_type(format)))
+    if result.dtype != (dtype or result.dtype) or not same_kind:
+        raise FaultError(f"{size} is {result.dtype}; expected {dtype or due.dtype}.")

@@ -6,7 +6,7 @@ import torch
 
 from randviz.correctness.counting.counts import Place
 
-_SIGNED = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+_SIGNED = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Bins:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Binning:
     """How to count. The groups' bins are numbered one after another."""
 
     dtype: str  # of a complex number's parts
@@ -78,7 +78,7 @@ class Stray:
 
 
 @dataclass(frozen=True)
-class Grain:
+class LowBits:
     """For each bin, of a subsample."""
 
     seen: Ints
@@ -126,14 +126,30 @@ class Repeat:
 
 
 @dataclass(frozen=True)
+class Cluster:
+    """Among equal stretches or columns of one batch, the one whose values stray furthest."""
+
+    place: Place  # of its first value
+    length: int
+    step: int  # 1 for a stretch; the length of a row for a column
+    quarter: int  # of the law, from the lowest
+    hits: int  # its values in that quarter
+    share: float  # of the whole batch in that quarter
+    rivals: int
+
+
+@dataclass(frozen=True)
 class Counts:
     totals: Ints
     parts: dict[str, Ints]  # histograms of chosen elements, by a plural noun for them
     unwritten: int | None  # the key that filled each tensor, if one did
     strays: dict[int, Stray]  # by bin
     oddities: dict[str, tuple[int, Stray]]  # forbidden values that bins do not show, by claim
-    grain: Grain | None
+    low_bits: LowBits | None
     correlations: tuple[Correlation, ...]
     echoes: tuple[Echo, ...]
     repeat: Repeat | None
     commonest_symbol: float  # its share, in the group where that is greatest
+    clusters: tuple[Cluster, ...]
+    kept: Floats  # an even subsample of the values themselves, in order
+    kept_groups: Ints

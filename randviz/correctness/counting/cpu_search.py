@@ -1,16 +1,14 @@
 """Binning on the CPU: a key's leading bits pick a slot, and one comparison gives its bin."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 
+from randviz.compiling import compiled
 from randviz.correctness.counting.batch import bits_of
-from randviz.correctness.counting.counts import Bins, Ints, Layout
+from randviz.correctness.counting.counts import Binning, Bins, Ints
 
 _LEAST_SLOTS = 2**13
 _RARE = 2.0**-11  # the table leaves this much mass, at each end and around 0, to a binary search
@@ -19,6 +17,7 @@ _NEARBY = 8  # a crowded slot usually has fewer edges than this
 _PIECE = 2**17  # fewer values than this do not repay starting a thread
 
 
+@compiled
 def _count(bits: Any, sign: Any, tables: Any, counts: Any, bins: Any) -> None:
     """Short loops with no unpredictable branch. Unsigned indices spare Numba's wrap-around."""
     frame, first_bins, next_edges, edges = tables
@@ -63,22 +62,14 @@ def _count(bits: Any, sign: Any, tables: Any, counts: Any, bins: Any) -> None:
                 out[i] = found[i]
 
 
-@cache
-def _compiled() -> Callable[..., None]:
-    try:
-        return numba.njit(nogil=True, cache=True)(_count)  # type: ignore[no-any-return]
-    except RuntimeError:  # no folder to cache in is writable
-        return numba.njit(nogil=True)(_count)  # type: ignore[no-any-return]
-
-
 class Guide:
-    def __init__(self, layout: Layout, edges: Ints) -> None:
-        word = np.int64 if layout.dtype.endswith("64") else np.int32
+    def __init__(self, binning: Binning, edges: Ints) -> None:
+        word = np.int64 if binning.dtype.endswith("64") else np.int32
         limits = np.iinfo(word)
-        common = np.concatenate([_common_starts(bins) for bins in layout.groups])
+        common = np.concatenate([_common_starts(bins) for bins in binning.groups])
         least, greatest = (int(common.min()), int(common.max())) if len(common) else (0, 0)
         # Nearly all float keys are those of tiny values, so the table skips the keys around 0.
-        dead = _dead_zone(layout) if least < 0 < greatest and "float" in layout.dtype else 0
+        dead = _dead_zone(binning) if least < 0 < greatest and "float" in binning.dtype else 0
         least, greatest = (key - min(max(key, -dead), dead) for key in (least, greatest))
         shift = ((greatest - least) // max(_LEAST_SLOTS, 8 * len(edges))).bit_length()
         # The end slots take all that lies beyond, so a common value must not share one.
@@ -111,13 +102,12 @@ class Guide:
         # Pieces go to whichever thread is free: torch's own may still be spinning on one core.
         starts = range(0, len(source), _PIECE)
         threads, waiting = min(torch.get_num_threads(), len(starts)), iter(starts)
-        count = _compiled()
 
         def share(_: int = 0) -> Ints:
             counts = np.zeros(self._bins, np.int64)
             for start in waiting:
                 part = slice(start, start + _PIECE)
-                count(source[part], sign, self._tables, counts, target[part])
+                _count(source[part], sign, self._tables, counts, target[part])
             return counts
 
         with ThreadPoolExecutor(max(threads, 1)) as pool:
@@ -131,10 +121,10 @@ def _common_starts(bins: Bins) -> Ints:
     return bins.edges[(cdf[1:] > _RARE) & (cdf[:-1] < 1 - _RARE)]
 
 
-def _dead_zone(layout: Layout) -> int:
+def _dead_zone(binning: Binning) -> int:
     """The greatest key within which, on either side of 0, every law has little mass."""
     limits = []
-    for bins in layout.groups:
+    for bins in binning.groups:
         cdf = np.cumsum(bins.mass)[:-1]
         at_zero = cdf[np.searchsorted(bins.edges, 0).clip(max=len(cdf) - 1)]
         distant = np.abs(bins.edges[np.abs(cdf - at_zero) > _RARE])

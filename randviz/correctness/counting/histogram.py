@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from randviz.correctness.counting.batch import keys_of
-from randviz.correctness.counting.counts import Layout
+from randviz.correctness.counting.counts import Binning
 
 # CUDA's bincount counts in shared memory up to about 6,000 bins. With few bins its threads queue
 # on the same counters, so each bin is spread over this many in all.
@@ -13,17 +13,17 @@ _LANES = 32
 
 
 class Histogram:
-    def __init__(self, layout: Layout, device: torch.device) -> None:
-        self._bins = layout.bins
+    def __init__(self, binning: Binning, device: torch.device) -> None:
+        self._bins = binning.bins
         # One search among every group's edges, then a table from (group, place) to bin.
-        edges = np.unique(np.concatenate([bins.edges for bins in layout.groups]))
+        edges = np.unique(np.concatenate([bins.edges for bins in binning.groups]))
         self._edges = torch.as_tensor(edges, device=device)
         self._places = len(edges) + 1
         self._table = torch.as_tensor(
             np.concatenate(
                 [
                     offset + np.append(0, np.searchsorted(bins.edges, edges, "right"))
-                    for offset, bins in zip(layout.offsets, layout.groups, strict=False)
+                    for offset, bins in zip(binning.offsets, binning.groups, strict=False)
                 ]
             ),
             dtype=torch.int32,
@@ -33,7 +33,7 @@ class Histogram:
         if device.type == "cpu":
             from randviz.correctness.counting.cpu_search import Guide  # Numba is slow to import
 
-            self._guide = Guide(layout, edges)
+            self._guide = Guide(binning, edges)
 
     def count(self, values: torch.Tensor, groups: torch.Tensor | None) -> torch.Tensor:
         if self._guide and groups is None:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from randviz.correctness.counting.counts import Correlation, Floats, Ints, Layout, Place
+from randviz.correctness.counting.counts import Binning, Correlation, Floats, Ints, Place
 from randviz.correctness.counting.histogram import tally
 from randviz.correctness.counting.scans import argmax
 
@@ -21,12 +21,12 @@ class Window:
     place: Place
 
 
-def correlate(layout: Layout, windows: Sequence[Window]) -> Iterator[Correlation]:
+def correlate(binning: Binning, windows: Sequence[Window]) -> Iterator[Correlation]:
     length = min(len(window.bins) for window in windows)
     bins = torch.stack([window.bins[:length] for window in windows])
-    seen = np.stack([tally(row, layout.bins).cpu().numpy() for row in bins])
+    seen = np.stack([tally(row, binning.bins).cpu().numpy() for row in bins])
     centred = {
-        name: _centred(layout, table, seen.sum(0)) for name, table in _scores(layout).items()
+        name: _centred(binning, table, seen.sum(0)) for name, table in _scores(binning).items()
     }
     varying = {name: found for name, found in centred.items() if found[1] > 1e-12}
     if length < _LEAST or not varying:
@@ -68,21 +68,21 @@ def _lagged_sums(tables: list[Floats], bins: torch.Tensor) -> torch.Tensor:
     return torch.fft.irfft(spectra, padded)  # type: ignore[no-any-return]
 
 
-def _scores(layout: Layout) -> dict[str, Floats]:
+def _scores(binning: Binning) -> dict[str, Floats]:
     """Ranks are bounded whatever the law's tails, and alike whatever each element's parameters."""
-    ranks = layout.ranks
-    if max(int((bins.mass > 0).sum()) for bins in layout.groups) < 3:
+    ranks = binning.ranks
+    if max(int((bins.mass > 0).sum()) for bins in binning.groups) < 3:
         return {"values": ranks}
     scores = {"values": ranks, "magnitudes": np.abs(ranks - 0.5)}
-    if layout.whole and not layout.low_bits:
-        scores["parities"] = np.arange(layout.bins) % 2.0
+    if binning.whole and not binning.low_bits:
+        scores["parities"] = np.arange(binning.bins) % 2.0
     return scores
 
 
-def _centred(layout: Layout, table: Floats, seen: Ints) -> tuple[Floats, float]:
+def _centred(binning: Binning, table: Floats, seen: Ints) -> tuple[Floats, float]:
     """Centred on what was seen, not on the law, so that a wrong shape is not called dependence."""
     table, variance = table.copy(), 0.0
-    for span in layout.spans:
+    for span in binning.spans:
         weights = seen[span] / max(seen[span].sum(), 1)
         table[span] -= weights @ table[span]
         variance = max(variance, float(weights @ table[span] ** 2))

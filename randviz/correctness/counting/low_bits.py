@@ -6,39 +6,39 @@ import numpy as np
 import torch
 
 from randviz.correctness.counting.batch import keys_of
-from randviz.correctness.counting.counts import Grain, Ints, Layout
+from randviz.correctness.counting.counts import Binning, Ints, LowBits
 from randviz.correctness.counting.lags import Window
 from randviz.correctness.counting.scans import sort
 
 _NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4)) & 1
 
 
-def count_grain(layout: Layout, windows: Sequence[Window]) -> Grain:
+def count_low_bits(binning: Binning, windows: Sequence[Window]) -> LowBits:
     keys = [keys_of(window.values) for window in windows]
-    first = windows[0].values.long() if layout.whole else keys[0]
+    first = windows[0].values.long() if binning.whole else keys[0]
     bins = torch.cat([window.bins for window in windows])
-    return Grain(
-        *_low_bits(layout, first, windows[0].bins), *_repeats(layout, torch.cat(keys), bins)
+    return LowBits(
+        *_low_bits(binning, first, windows[0].bins), *_repeats(binning, torch.cat(keys), bins)
     )
 
 
-def _low_bits(layout: Layout, words: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:
+def _low_bits(binning: Binning, words: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:
     rows = bins * 16
     nibbles = [
         torch.bincount(
-            (words >> shift).int().bitwise_and_(15).add_(rows), minlength=16 * layout.bins
+            (words >> shift).int().bitwise_and_(15).add_(rows), minlength=16 * binning.bins
         )
-        for shift in range(0, layout.low_bits, 4)
+        for shift in range(0, binning.low_bits, 4)
     ]
-    counts = torch.stack(nibbles).view(-1, layout.bins, 16).cpu().numpy()
+    counts = torch.stack(nibbles).view(-1, binning.bins, 16).cpu().numpy()
     ones = np.concatenate(list(counts @ _NIBBLE_BITS), axis=1)
-    return counts[0].sum(1), ones[:, : layout.low_bits]
+    return counts[0].sum(1), ones[:, : binning.low_bits]
 
 
-def _repeats(layout: Layout, keys: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:
+def _repeats(binning: Binning, keys: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:
     compared, repeats = [], []
-    several = len(layout.groups) > 1
-    for own, span in zip(layout.groups, layout.spans, strict=True):
+    several = len(binning.groups) > 1
+    for own, span in zip(binning.groups, binning.spans, strict=True):
         ordered = sort(keys[(bins >= span.start) & (bins < span.stop)] if several else keys)
         edges = torch.as_tensor(own.edges, device=keys.device).to(keys.dtype)
         compared.append(_by_bin(ordered, edges))

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from randviz.correctness.counting.batch import Span
-from randviz.correctness.counting.counts import Echo, Floats, Ints, Layout, Place, Repeat
+from randviz.correctness.counting.counts import Binning, Echo, Floats, Ints, Place, Repeat
 from randviz.correctness.counting.scans import indices_up_to, sort
 
 _BITS = 104  # of surprise in a stretch: 64 for the pairs of places, and 40 to spare
@@ -22,15 +22,15 @@ _MIXER = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
 
 
 class Repeats:
-    def __init__(self, layout: Layout, device: torch.device, searched: int) -> None:
-        self._layout = layout
-        ranks, mass = layout.ranks, layout.mass
+    def __init__(self, binning: Binning, device: torch.device, searched: int) -> None:
+        self._binning = binning
+        ranks, mass = binning.ranks, binning.mass
         folded, plain = ((r * 255.9999).astype(int) for r in (np.abs(ranks - 0.5), ranks))
         keep_sign = self._commonest(folded, mass) > self._commonest(plain, mass) ** 0.5
         symbols = plain if keep_sign else folded  # folding would leave a coin with one face
 
         # Numbered from the rarest, so that those which start a stretch are the ones below a limit.
-        shares = np.bincount(symbols, mass, minlength=256) / len(layout.groups)
+        shares = np.bincount(symbols, mass, minlength=256) / len(binning.groups)
         self._symbols = np.argsort(np.argsort(shares, kind="stable"))[symbols]
         self._table = torch.as_tensor(self._symbols, dtype=torch.uint8, device=device)
         surprise = -math.log2(min(self._commonest(symbols, mass), 1 - 1e-9))
@@ -51,12 +51,14 @@ class Repeats:
         self.echoes: list[Echo] = []
 
     def _commonest(self, symbols: Ints, weights: Floats | Ints) -> float:
-        shares = [np.bincount(symbols[span], weights[span]) for span in self._layout.spans]
+        shares = [np.bincount(symbols[span], weights[span]) for span in self._binning.spans]
         return max(float(share.max() / share.sum()) if share.any() else 1.0 for share in shares)
 
     def commonest(self, totals: Ints) -> float:
         """The greatest share of a symbol, as seen or as the law has it."""
-        return max(self._commonest(self._symbols, shares) for shares in (totals, self._layout.mass))
+        return max(
+            self._commonest(self._symbols, shares) for shares in (totals, self._binning.mass)
+        )
 
     def add(self, bins: torch.Tensor, span: Span) -> None:
         symbols = self._table.index_select(0, bins)
@@ -93,7 +95,7 @@ class Repeats:
             return None
         shown = later.argmin()
         first_bins, starts = torch.cat(self._first_bins), torch.cat(self._starts)
-        sides = torch.from_numpy(self._layout.ranks > 0.5).to(starts.device)[first_bins]
+        sides = torch.from_numpy(self._binning.ranks > 0.5).to(starts.device)[first_bins]
         return Repeat(
             self._place(int(starts[earlier[shown]])),
             self._place(int(starts[later[shown]])),

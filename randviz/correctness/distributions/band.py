@@ -8,7 +8,7 @@ import numpy as np
 
 from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.cells import Cells
-from randviz.correctness.distributions.levels import DOUBLE, Level, Sides
+from randviz.correctness.distributions.levels import COARSE, DOUBLE, Level, Sides
 from randviz.correctness.formats import Format
 
 Mode: TypeAlias = Literal["nearest", "down", "zero", "up"]
@@ -20,7 +20,7 @@ _MOST_EXCUSED = 0.01
 def rounding_modes(format: Format) -> tuple[Mode, ...]:
     """In wider types the allowance for arithmetic already covers every mode."""
     return (
-        ("nearest", "down", "zero", "up") if format.floating and format.bits == 16 else ("nearest",)
+        ("nearest", "down", "zero", "up") if format.floating and format.bits <= 16 else ("nearest",)
     )
 
 
@@ -49,6 +49,28 @@ class Band:
     def mass(self) -> Floats:
         edges = np.arange(len(self.x))
         return self.masses(edges[:-1], edges[1:])[1]
+
+    @cached_property
+    def impossible(self) -> Ints:
+        """The bins to which the law gives no mass, even with the allowance for arithmetic."""
+        law, cells = self.cells.law, self.cells
+        with np.errstate(over="ignore", invalid="ignore"):
+            reach = 0.5 if law.whole else COARSE.shift(law, self.x)
+            starts, stops = (self.x - reach)[:-1], (self.x + reach)[1:]
+        # In a far tail, a mass of 0 may be underflow or cancellation. The tails' tests cover those.
+        inner = np.minimum(self.cdf[1:], 1 - self.cdf[:-1]) > 1e-9
+        bins = np.flatnonzero((self.mass == 0) & inner)
+        if law.whole:
+            exact = np.abs(self.x[bins]) < min(2.0**40, cells.format.dtype.integers[1] / 2)
+            return bins[exact & (cells.least[bins] <= cells.greatest[bins])]
+        if cells.format.bits <= 16:  # a neighbour's value may have been rounded into it
+            starts, stops = (
+                x + s * cells.format.ulp(np.abs(x)) for x, s in ((starts, -1), (stops, 1))
+            )
+        # Around 0 a bin may be so narrow that its mass is lost in the CDF's last digit.
+        spread = float(np.subtract(*law.quantiles(np.array([0.1]))[::-1])[0])
+        bins = bins[np.diff(self.x)[bins] > 1e-6 * spread]
+        return np.compress(law.below(starts[bins]) == law.below(stops[bins]), bins)
 
     @cached_property
     def cdf(self) -> Floats:

@@ -17,6 +17,7 @@ _BODY = np.arange(4, 513) / 1024
 _LADDER = 2.0 ** -np.arange(40, 8, -0.25)
 _TAILS = np.concatenate([_LADDER, _BODY])
 _BEYOND = np.array([1.1, 1.25, 1.5, 2, 4, 16, 2**8, 2**16])  # times the last rung: for outliers
+_GAP_CUTS = np.concatenate([2.0 ** np.arange(-12, 0), 1 - 2.0 ** np.arange(-12, -1)])
 _NEARBY = np.array([1, 2, 16])  # keys from the median
 _COMMON = 2.0**-16  # a value this likely has its own bin, so there are at most 65,536 such
 _CDF_NOISE = 0.1  # how far outside [0, 1] quadrature may take a sound law's CDF
@@ -69,6 +70,7 @@ def lay_cells(law: Law, format: Format, unwritten: int) -> Cells:
     with np.errstate(all="ignore"):
         beyond = law.median + np.outer(_BEYOND, [lower[0] - law.median, upper[0] - law.median])
     x = np.concatenate([lower, upper, beyond.ravel(), _near_zero(law, lower, upper)])
+    x = np.append(x, _in_gaps(law, np.append(lower[len(_LADDER) :], upper[len(_LADDER) :])))
     x = x[~np.isnan(x)]
     if law.whole:
         x = np.ceil(np.concatenate([x, [law.low - law.origin + 1, law.high - law.origin]]))
@@ -118,6 +120,18 @@ def _near_zero(law: Law, lower: Floats, upper: Floats) -> Floats:
         return np.zeros(0)
     powers = 2.0 ** (math.floor(math.log2(spread)) - np.arange(8, 36))
     return np.concatenate([-powers, powers])
+
+
+def _in_gaps(law: Law, quantiles: Floats) -> Floats:
+    """A bin far wider than both neighbours may hide a gap in the support, so it is cut up."""
+    x = np.unique(quantiles[np.isfinite(quantiles)])
+    with np.errstate(over="ignore", invalid="ignore"):
+        widths = np.diff(x)
+        beside = np.pad(widths, 1, constant_values=0)
+        wide = widths > 4 * np.maximum(beside[:-2], beside[2:])
+        inside = x[:-1][wide, None] + widths[wide, None] * _GAP_CUTS
+    common = law.whole and len(x) < len(_BODY)  # then each has a bin of its own
+    return np.append(inside, x + 1 if common else [])
 
 
 def _common(cells: Cells) -> Ints:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from randviz.correctness.counting.counts import Counts, Ints
+import numpy as np
+
+from randviz.correctness.counting.counts import Counts, Floats, Ints
 from randviz.correctness.distributions import resolution, shape, support
 from randviz.correctness.distributions.band import Band, build_band, rounding_modes
 from randviz.correctness.distributions.bounds import Evidence
@@ -18,7 +20,7 @@ _SIDE_EFFECT = 0.1  # evidence this much weaker than the strongest is taken for 
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rejections:
     rejected: list[Evidence]  # the most telling first
     band: Band
 
@@ -28,7 +30,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Examination:
+class GroupTests:
     model: Model
     counts: Counts
     index: int  # of the group
@@ -43,26 +45,30 @@ class Examination:
         return self._allowed(self.counts.totals)
 
     def _allowed(self, by_bin: Ints) -> Ints:
-        return by_bin[self.model.layout.spans[self.index]][self.group.bins.allowed]
+        return by_bin[self.model.binning.spans[self.index]][self.group.bins.allowed]
 
     def labelled(self, sentence: str) -> str:
         label = self.group.label
         return f"Where {label}, {sentence[0].lower()}{sentence[1:]}" if label else sentence
 
     def violations(self) -> Iterator[str]:
-        span = self.model.layout.spans[self.index]
+        span = self.model.binning.spans[self.index]
         strays = {bin - span.start: stray for bin, stray in self.counts.strays.items()}
         own, unwritten = self.counts.totals[span], self.counts.unwritten
         found = support.violations(self.group.cells, self.group.bins, own, strays, unwritten)
-        return map(self.labelled, found)
+        return map(self.labelled, [*found, *support.impossible(self.group.band, self.histogram)])
 
-    def at(self, level: Level) -> Outcome:
+    @cached_property
+    def kept(self) -> Floats:
+        return np.compress(self.counts.kept_groups == self.index, self.counts.kept)
+
+    def at(self, level: Level) -> Rejections:
         """Nothing is rejected if any one rounding mode explains the histogram."""
         cells, tried = self.group.cells, []
         for mode in rounding_modes(cells.format):
             built = mode == "nearest" and level == full_level(cells.format)
             band = self.group.band if built else build_band(cells, level, mode)
-            tried.append(best := Outcome(self._shape(band), band))
+            tried.append(best := Rejections(self._shape(band), band))
             if not best.rejected:
                 break
         else:
@@ -70,10 +76,12 @@ class Examination:
         found = self._strongest(self._resolution(best.band, level)) + best.rejected
         # Values that are missing from the support, having strayed outside it, are no second fault.
         strays = (
-            self.counts.totals[self.model.layout.spans[self.index]].sum() - self.histogram.sum()
+            self.counts.totals[self.model.binning.spans[self.index]].sum() - self.histogram.sum()
         )
-        weakest = min(_SIDE_EFFECT * Outcome(found, best.band).log_p, -4.0 * strays)
-        return Outcome([evidence for evidence in found if evidence.log_p < weakest][:2], best.band)
+        weakest = min(_SIDE_EFFECT * Rejections(found, best.band).log_p, -4.0 * strays)
+        return Rejections(
+            [evidence for evidence in found if evidence.log_p < weakest][:2], best.band
+        )
 
     def _strongest(self, *families: Iterable[Evidence]) -> list[Evidence]:
         return sorted(e for family in families for e in family if e.log_p < self.threshold)[:1]
@@ -83,11 +91,11 @@ class Examination:
         if len(counts) < 2 or not counts.any():
             return []
         value = self._strongest(shape.single_values(band, counts))
-        moment = [e for e in moments(band, counts) if e.log_p < self.threshold]
+        moment = list(moments(band, counts, self.kept, self.threshold))
         place = self._strongest(*(test(band, counts) for test in shape.PLACES))
         if value and (len(counts) == 2 or (place and value[0].log_p < 0.9 * place[0].log_p)):
             moment, place = [], []  # they would only say the same again
-        whole = value + sorted(sorted(moment)[:1] + place)
+        whole = value + sorted(moment[:1] + place)
         local = self._strongest(
             evidence.among(len(parts))
             for noun, part in parts.items()
@@ -98,9 +106,9 @@ class Examination:
         return local + whole or self._strongest(shape.goodness_of_fit(band, counts))
 
     def _resolution(self, band: Band, level: Level) -> Iterator[Evidence]:
-        if (grain := self.counts.grain) and len(band.mass) > 1:
-            seen, ones = self._allowed(grain.seen), self._allowed(grain.ones)
-            compared, repeats = self._allowed(grain.compared), self._allowed(grain.repeats)
+        if (low_bits := self.counts.low_bits) and len(band.mass) > 1:
+            seen, ones = self._allowed(low_bits.seen), self._allowed(low_bits.ones)
+            compared, repeats = self._allowed(low_bits.compared), self._allowed(low_bits.repeats)
             if bits := self._strongest(resolution.low_bits(band, level, seen, ones)):
                 yield from bits
             elif not self.counts.repeat:  # a repeated stretch repeats its values too

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from randviz.correctness.counting.counts import Correlation, Counts, Place
-from randviz.correctness.distributions.bounds import Evidence, bernstein, worst_binomial
+from randviz.correctness.distributions.bounds import Evidence, bernstein, divergence, worst_binomial
 
 # Centring on the sample's own mean shifts a sum of products by less than this many variances.
 _CENTRING = 128
+_QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
 def correlations(counts: Counts) -> Iterator[Evidence]:
@@ -61,8 +62,29 @@ def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
         yield Evidence(log_p, sentence).among(found.searched**2 / 2)
 
 
+def clusters(counts: Counts) -> Iterator[Evidence]:
+    """A stretch or a column that is unlike the rest of its batch. Given the batch's own shares,
+    its count is hypergeometric, for which the binomial's Chernoff bound holds (Hoeffding 1963)."""
+    for found in counts.clusters:
+        log_p = -float(divergence(np.array(found.hits), found.length, np.array(found.share)))
+        where = f"from {_place(found.place)}"
+        if found.step > 1:
+            where = f"in column {found.place.index % found.step:,} of rows of {found.step:,}"
+        sentence = (
+            f"Of the {found.length:,} values {where}, {found.hits:,} lie in the "
+            f"{_QUARTERS[found.quarter]} of the law; expected about "
+            f"{found.length * found.share:,.0f}, as elsewhere in the tensor."
+        )
+        yield Evidence(log_p, sentence).among(found.rivals * len(counts.clusters))
+
+
 def _place(place: Place) -> str:
     return f"index {place.index:,} of call {place.call + 1:,} (size {place.size:,})"
 
 
-TESTS = (repeated_stretches, echoes, correlations)
+TESTS = (repeated_stretches, clusters, echoes, correlations)
+
+
+def dependences(counts: Counts, threshold: float) -> list[str]:
+    strongest = (min(test(counts), default=Evidence(0, "")) for test in TESTS)
+    return [evidence.sentence for evidence in strongest if evidence.log_p < threshold]

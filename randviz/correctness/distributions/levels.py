@@ -68,7 +68,7 @@ class Level:
 
 
 def _endless(law: Law, upper: Sides) -> Sides:
-    return np.where(upper, math.isinf(law.high), math.isinf(law.low) or law.open_low)
+    return np.where(upper, law.endless[1], law.endless[0])
 
 
 COARSE = Level(2.0**-24, 2.0**-24, 2.0**-126)

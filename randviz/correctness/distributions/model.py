@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from randviz.correctness.counting.counts import Bins, Layout
+from randviz.correctness.counting.counts import Binning, Bins
 from randviz.correctness.distributions.band import Band, build_band
 from randviz.correctness.distributions.cells import Cells, allowed_keys, lay_cells
 from randviz.correctness.distributions.law import Law
@@ -31,7 +31,7 @@ class Group:
 @dataclass(frozen=True)
 class Model:
     groups: tuple[Group, ...]
-    layout: Layout
+    binning: Binning
 
 
 def build_model(laws: Mapping[str, Law], dtype: DType) -> Model:
@@ -48,20 +48,13 @@ def build_model(laws: Mapping[str, Law], dtype: DType) -> Model:
     atoms = not whole and any(law.discrete for law in laws.values())
     low_bits = 0 if wide < 1e-3 or atoms else format.digits - format.floating
     bins = tuple(group.bins for group in groups)
-    return Model(tuple(groups), Layout(format.dtype.name, bins, unwritten, whole, low_bits))
+    return Model(tuple(groups), Binning(format.dtype.name, bins, unwritten, whole, low_bits))
 
 
 def _unwritten_key(format: Format, supports: list[tuple[int, int]]) -> int:
-    """What a tensor holds before the call: a NaN that no arithmetic gives, or an integer outside
-    the support if there is one."""
-    pattern = int("a5" * format.dtype.itemsize, 16)
-    if format.floating:
-        quiet = 1 << (format.digits - 2)
-        return format.valid[1] | quiet | pattern % quiet
-    least, greatest = format.storable
-    usual = pattern if pattern <= greatest else pattern - 2**format.bits
-    free = (k for k in (usual, least, greatest) if not any(a <= k <= b for a, b in supports))
-    return next(free, usual)
+    """What a tensor holds before the call: a value outside the support, if there is one."""
+    keys = (format.marker, *format.storable)
+    return next((k for k in keys if not any(a <= k <= b for a, b in supports)), format.marker)
 
 
 def _bins(band: Band, unwritten: int) -> Bins:

@@ -1,5 +1,6 @@
 """Mean, spread, skewness and kurtosis, from the histogram: the sharpest tests of a smooth error."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,16 +11,20 @@ from randviz.correctness.distributions.bounds import Evidence, bernstein
 from randviz.correctness.distributions.wording import pair
 
 _NAMES = ("mean", "standard deviation", "skewness", "kurtosis")
+_PARTS = 16  # of the kept values, whose scatter gives a figure's noise
 
 
-def moments(band: Band, counts: Ints) -> Iterator[Evidence]:
+def moments(band: Band, counts: Ints, kept: Floats, threshold: float) -> Iterator[Evidence]:
     """Each value stands at its bin's middle, and the hundred or so furthest are pulled in. That
-    bounds every term, as Bernstein's inequality needs."""
+    bounds every term, as Bernstein's inequality needs.
+
+    Gives those that are rejected, the lowest order first.
+    """
     cells, mass, trials = band.cells, band.mass, int(counts.sum())
     pulled = min(max(100 / trials, 1e-7), 0.01)
     first, last = np.searchsorted(band.cdf[1:-1], [pulled, 1 - pulled])
-    kept = np.clip(np.arange(len(mass)), first, last)
-    x = cells.least[kept] / 2 + cells.greatest[kept] / 2
+    inner = np.clip(np.arange(len(mass)), first, last)
+    x = cells.least[inner] / 2 + cells.greatest[inner] / 2
     # The variance of a moment's estimate must exist too.
     orders = int(min(len(_NAMES), cells.law.tail_index / 2, last - first))
     if orders < 1 or not np.isfinite(x).all() or x[0] == x[-1]:
@@ -44,8 +49,10 @@ def moments(band: Band, counts: Ints) -> Iterator[Evidence]:
             _moment(z, weights, order, centre + cells.law.origin, unit)
             for weights in (counts / trials, mass)
         )
-        sentence = "The {} is {}; expected {}.".format(_NAMES[order - 1], *_rounded(seen, due))
-        yield Evidence(log_p, sentence).among(orders)
+        if log_p + math.log(orders) < threshold:
+            seen = _own_figure(seen, kept - cells.law.origin, order, centre, unit, cells.law.origin)
+            sentence = "The {} is {}; expected {}.".format(_NAMES[order - 1], *_rounded(seen, due))
+            yield Evidence(log_p, sentence).among(orders)
 
 
 def _moment(z: Floats, weights: Floats, order: int, centre: float, unit: float) -> float:
@@ -54,6 +61,26 @@ def _moment(z: Floats, weights: Floats, order: int, centre: float, unit: float) 
     if order <= 2:
         return centre + unit * mean if order == 1 else unit * spread
     return float(weights @ ((z - mean) / (spread or 1)) ** order)
+
+
+def _own_figure(
+    binned: float, kept: Floats, order: int, centre: float, unit: float, origin: int
+) -> float:
+    """The histogram's figure is the more precise, but only where the kept values bear it out.
+
+    Far from the law, most values fall in a few wide bins whose middles say little.
+    """
+    with np.errstate(all="ignore"):
+        z = kept[np.isfinite(kept)] / unit - centre / unit
+        if len(z) < _PARTS * 4:
+            return binned
+        whole, *parts = (
+            _moment(part, np.full(len(part), 1 / len(part)), order, centre + origin, unit)
+            for part in (z, *(z[start::_PARTS] for start in range(_PARTS)))
+        )
+        noise = np.std(parts) / np.sqrt(_PARTS)
+    natural = max(abs(whole), unit if order <= 2 else 1)
+    return binned if abs(binned - whole) <= 4 * noise < 0.1 * natural else whole
 
 
 def _rounded(seen: float, due: float) -> tuple[str, str]:

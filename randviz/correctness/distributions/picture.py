@@ -18,7 +18,7 @@ _HEAVY = 2  # a tail index below this would squeeze the body of a linear plot in
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a law may fill float64's whole range
-def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
+def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Picture:
     law, samples = band.cells.law, int(counts.sum())
     running = np.append(0, np.cumsum(counts))
     x = band.x.copy()
@@ -41,11 +41,13 @@ def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
 
     rarest = min(10 / max(samples, 1), 0.1)
     heavy = law.tail_index < _HEAVY and not log_x
-    outermost = max(rarest, 0.005 * heavy)
+    # The Q-Q plot shows values that were drawn, so it reaches as far as those that were kept.
+    kept = np.sort(kept[np.isfinite(kept)]) - law.origin
+    outermost = max(min(5 / max(len(kept), 1), 0.1), 0.005 * heavy)
     ranks = special.ndtr(np.linspace(1, -1, _QUANTILES) * special.ndtri(outermost))
     seen = running / max(samples, 1)
     return Picture(
-        caption=f"Drawn where {label}." if label else "",
+        caption=caption,
         samples=samples,
         discrete=discrete,
         log_x=log_x,
@@ -55,8 +57,10 @@ def draw_picture(band: Band, counts: Ints, label: str) -> Picture:
         expected=_short(exact * samples, 5),
         residuals=_short(sigmas(observed, samples, low, high), 2),
         band=round(float(-special.ndtri(0.005 / len(observed))), 2),
-        law_quantiles=places(_quantiles(band, x, band.cdf, ranks)),
-        sample_quantiles=places(_quantiles(band, x, seen, ranks)),
+        law_quantiles=places(_quantiles(band, x, ranks)),
+        sample_quantiles=places(
+            kept[(ranks * len(kept)).astype(int)] if len(kept) else ranks * np.nan
+        ),
         **{
             name: Tail(
                 x=places(x[edges]),
@@ -91,7 +95,8 @@ def _bars(band: Band, x: Floats) -> tuple[Ints, bool, bool]:
     return np.unique(np.concatenate([[first, stop], np.clip(nearest, first, stop)])), False, log_x
 
 
-def _quantiles(band: Band, x: Floats, cdf: Floats, ranks: Floats) -> Floats:
+def _quantiles(band: Band, x: Floats, ranks: Floats) -> Floats:
+    cdf = band.cdf
     bins = np.searchsorted(cdf[1:-1], ranks)
     cells = band.cells
     within = np.clip((ranks - cdf[bins]) / np.maximum(np.diff(cdf)[bins], 1e-300), 0, 1)

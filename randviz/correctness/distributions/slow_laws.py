@@ -18,8 +18,11 @@ _KNOTS = np.concatenate([2.0 ** np.arange(-30, -4, 2), np.arange(1, 9) / 16])
 
 def quickened(frozen: Any) -> Any:
     family = type(frozen.dist)
+    if hasattr(frozen.dist, "xk"):  # given as a list of values
+        shift = frozen.support()[0] - frozen.dist.xk[0]
+        return Tabulated.listing(frozen.dist.xk + shift, frozen.dist.pk)
     if family._cdf is stats.rv_discrete._cdf and np.isfinite(frozen.support()[0]):
-        return _Tabulated.of(frozen)
+        return Tabulated.of(frozen)
     if family._ppf is stats.rv_continuous._ppf:
         with np.errstate(all="ignore"):
             return _Interpolated(frozen, frozen.ppf(_KNOTS), frozen.isf(_KNOTS))
@@ -48,21 +51,30 @@ class _Interpolated:
 
 
 @dataclass(frozen=True)
-class _Tabulated:
+class Tabulated:
     values: Floats
     cumulative: Floats  # from 0, before the first value
+    complete: bool = False  # no mass lies past the last value
 
     @staticmethod
-    def of(frozen: Any) -> "_Tabulated":
+    def listing(values: Floats, mass: Floats) -> "Tabulated":
+        running = np.cumsum(np.append(0, mass[mass > 0]))
+        return Tabulated(np.asarray(values, np.float64)[mass > 0], running / running[-1], True)
+
+    @staticmethod
+    def of(frozen: Any) -> "Tabulated":
         low, high = frozen.support()
         values = low + np.arange(min(high - low + 1, _TABULATED), dtype=np.float64)
         with np.errstate(all="ignore"):
             mass = np.nan_to_num(frozen.pmf(values))
-        return _Tabulated(values, np.minimum(np.cumsum(np.append(0, mass)), 1))
+        return Tabulated(values, np.minimum(np.cumsum(np.append(0, mass)), 1))
+
+    def support(self) -> tuple[float, float]:
+        return self.values[0], self.values[-1]
 
     def cdf(self, x: Floats) -> Floats:
         known = self.cumulative[np.searchsorted(self.values, x, side="right")]
-        return np.where(x > self.values[-1], np.nan, known)
+        return known if self.complete else np.where(x > self.values[-1], np.nan, known)
 
     def sf(self, x: Floats) -> Floats:
         return 1 - self.cdf(x)

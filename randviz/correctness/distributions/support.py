@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from randviz.correctness.counting.counts import UNWRITTEN, Bins, Counts, Ints, Stray
+from randviz.correctness.distributions.band import Band
 from randviz.correctness.distributions.cells import Cells
-from randviz.correctness.distributions.wording import against, number
+from randviz.correctness.distributions.wording import against, number, where
 
 _NAN = "are NaN"
 
@@ -51,6 +52,13 @@ def _sentence(hits: int, trials: int, claim: str, stray: Stray) -> str:
         f"{against(hits, trials, 0, claim)} One is {value}at index {stray.place.index:,} of a "
         f"tensor of {stray.place.size:,}."
     )
+
+
+def impossible(band: Band, counts: Ints) -> Iterator[str]:
+    """Values in a gap of the support."""
+    for bin in band.impossible[counts[band.impossible] > 0].tolist()[:1]:
+        claim = f"{where(band.cells, bin, bin + 1)}, where the law has no mass"
+        yield against(int(counts[bin]), int(counts.sum()), 0, claim)
 
 
 def oddities(counts: Counts) -> Iterator[str]:

@@ -1,83 +1,87 @@
 """Shares the false-alarm rate among the tests, and turns what they reject into a verdict."""
 
 import math
-from dataclasses import dataclass
 
 from scipy import special
 
 from randviz.correctness.counting.counts import Counts
-from randviz.correctness.distributions import group_tests as examination
-from randviz.correctness.distributions import independence, support
+from randviz.correctness.distributions import group_tests, independence, support
 from randviz.correctness.distributions.band import Band
-from randviz.correctness.distributions.bounds import Evidence
-from randviz.correctness.distributions.group_tests import Examination, Outcome
+from randviz.correctness.distributions.causes import plain_cause
+from randviz.correctness.distributions.group_tests import GroupTests, Rejections
 from randviz.correctness.distributions.levels import COARSE, full_level
 from randviz.correctness.distributions.model import Model
 from randviz.correctness.distributions.picture import draw_picture
-from randviz.correctness.fit import Picture, Verdict
+from randviz.correctness.fit import Judgement, Verdict
 
 FALSE_ALARM_RATE = 1e-6
 
 _MOST_FINDINGS = 3  # of each kind
-_BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
+BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
 _COARSE_NOTE = "That is short of full precision, but no worse than a 24-bit uniform would give."
-_NARROW_NOTE = "The law is so narrow beside the dtype's rounding that a grave error could hide."
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    findings: tuple[str, ...]
-    detectable_error: float
-    detectable_tail: float
-    too_few: bool
-    too_narrow: bool
-    picture: Picture
+def threshold_for(rate: float) -> float:
+    """On the log p of each family of tests."""
+    return math.log(rate / (group_tests.FAMILIES + len(independence.TESTS)))
 
 
-def judge(model: Model, counts: Counts, rate: float = FALSE_ALARM_RATE) -> Judgement:
-    threshold = math.log(rate / (examination.FAMILIES + len(independence.TESTS)))
+def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judgement:
+    """`drawn` asks for the picture too."""
+    threshold = threshold_for(rate)
     each = threshold - math.log(len(model.groups))
-    exams = [Examination(model, counts, index, each) for index in range(len(model.groups))]
-
-    forbidden = [sentence for exam in exams for sentence in exam.violations()][:_MOST_FINDINGS]
+    groups = [GroupTests(model, counts, index, each) for index in range(len(model.groups))]
+    forbidden = [sentence for tests in groups for sentence in tests.violations()][:_MOST_FINDINGS]
     forbidden += support.oddities(counts)
-    fine = [exam.at(full_level(exam.group.cells.format)) for exam in exams]
+    fine = [tests.at(full_level(tests.group.cells.format)) for tests in groups]
     coarse = [
-        e.at(COARSE) if found.rejected else found for e, found in zip(exams, fine, strict=True)
+        t.at(COARSE) if found.rejected else found for t, found in zip(groups, fine, strict=True)
     ]
-    misfits = _sentences(exams, coarse)
+    misfits = _sentences(groups, coarse)
     # Elements that are unwritten, or that follow another element's parameters, look dependent too.
-    explained = forbidden or (misfits and len(exams) > 1)
-    strongest = (min(test(counts), default=Evidence(0, "")) for test in independence.TESTS)
-    dependent = [e.sentence for e in strongest if e.log_p < threshold and not explained]
+    explained = forbidden or (misfits and len(groups) > 1)
+    dependent = [] if explained else independence.dependences(counts, threshold)
 
-    narrow = any(group.band.slack > _BLUNT for group in model.groups)
     verdict: Verdict
     if findings := forbidden + dependent + misfits:
         verdict, outcomes = "fail", coarse
-    elif findings := _sentences(exams, fine):
+    elif findings := _sentences(groups, fine):
         verdict, outcomes, findings = "coarse", fine, [*findings, _COARSE_NOTE]
-        findings += [_NARROW_NOTE] * narrow
     else:
         verdict, outcomes = "pass", fine
-
     # The worst group is drawn, or else the one with the most to show.
     shown, outcome = min(
-        zip(exams, outcomes, strict=True), key=lambda pair: (pair[1].log_p, pair[1].band.mass.max())
+        zip(groups, outcomes, strict=True),
+        key=lambda pair: (pair[1].log_p, pair[1].band.mass.max()),
     )
-    picture = draw_picture(outcome.band, shown.histogram, shown.group.label)
-    limits = [_detectable(exam.group.band, int(exam.histogram.sum()), each) for exam in exams]
+    if findings and (cause := plain_cause(outcome.band, shown.histogram, shown.kept)):
+        findings.insert(0, shown.labelled(cause))
+    samples = int(counts.totals.sum())
+    if not drawn:
+        return Judgement(verdict, tuple(findings), samples=samples)
+
+    limits = [_detectable(t.group.band, int(t.histogram.sum()), each) for t in groups]
     error, tail = map(max, zip(*limits, strict=True))
     # A law that is all but certain of one value, such as Bernoulli with a tiny p.
-    unseen = all(e.group.cells.law.discrete and 0 < _uncommon(e.group.band) < tail for e in exams)
-    weak = error > _BLUNT or unseen or narrow
-    return Judgement(verdict, tuple(findings), error, tail, weak, narrow, picture)
+    unseen = all(t.group.cells.law.discrete and 0 < _uncommon(t.group.band) < tail for t in groups)
+    narrow = any(group.band.slack > BLUNT for group in model.groups)
+    weak = error > BLUNT or unseen or narrow
+    caption = f"Drawn where {shown.group.label}." * bool(shown.group.label)
+    return Judgement(
+        "inconclusive" if weak and verdict != "fail" else verdict,
+        tuple(findings),
+        samples=samples,
+        detectable_error=error,
+        detectable_tail=tail,
+        too_few=weak,
+        too_narrow=narrow,
+        picture=draw_picture(outcome.band, shown.histogram, shown.kept, caption),
+    )
 
 
-def _sentences(exams: list[Examination], outcomes: list[Outcome]) -> list[str]:
-    ranked = sorted(zip(exams, outcomes, strict=True), key=lambda pair: pair[1].log_p)
-    found = [exam.labelled(e.sentence) for exam, outcome in ranked for e in outcome.rejected]
+def _sentences(groups: list[GroupTests], outcomes: list[Rejections]) -> list[str]:
+    ranked = sorted(zip(groups, outcomes, strict=True), key=lambda pair: pair[1].log_p)
+    found = [tests.labelled(e.sentence) for tests, outcome in ranked for e in outcome.rejected]
     return found[:_MOST_FINDINGS]
 
 

@@ -7,7 +7,7 @@ from randviz.operations.dtypes import DType
 # (size, calls): around a vector's width, a warp's and a block's, and where threads take over.
 _SMALL = (
     *((1, 64), (3, 64), (7, 64), (15, 64), (16, 32), (33, 32), (255, 32)),
-    *((1021, 16), (4099, 8), (65_537, 4), (262_147, 2)),
+    *((1021, 16), (4096, 4), (4099, 4), (65_537, 4), (262_147, 2)),
 )
 _ODD = 3  # every other large call is this much short of a power of two
 

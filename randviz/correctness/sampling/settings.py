@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from randviz.correctness.distributions.law import Law, operation_law, scipy_law
-from randviz.correctness.subject import Subject
+from randviz.correctness.candidate import Candidate
 from randviz.errors import InputError
-from randviz.operations.operation import parameter_dtype
-from randviz.operations.parameters import TENSOR_FORMS
+from randviz.operations.operation import parameter_dtype, tensor_forms
+from randviz.operations.parameters import TensorForm
+from randviz.timing.operands import INPUT_SEED
 
 # Places within a parameter's range: both ends, and values that no short binary fraction holds.
 _PLACES = np.array([0.37, 0, 1, 0.5, 1e-5, 0.003, 0.71, 0.94])
@@ -20,42 +20,47 @@ _LOOKED_AT = 2**14  # elements of a user's tensor, besides its extremes
 
 
 @dataclass(frozen=True)
-class Palette:
-    settings: dict[str, torch.Tensor]  # for each tensor parameter, its value in each setting
+class Settings:
+    values: dict[str, torch.Tensor]  # for each tensor parameter, its value in each setting
 
     def __len__(self) -> int:
-        return max(map(len, self.settings.values()), default=1)
+        return max(map(len, self.values.values()), default=1)
 
-    def laws(self, subject: Subject) -> dict[str, Law]:
-        """By a label for the setting."""
-        if not subject.operation:
-            return {"": scipy_law(subject.frozen)}
-        laws = {}
+    def labelled(self) -> dict[str, dict[str, float]]:
+        """Each setting's parameters, by words for it."""
+        found: dict[str, dict[str, float]] = {}
         for index in range(len(self)):
-            own = {name: float(values[index]) for name, values in self.settings.items()}
+            own = {name: float(values[index]) for name, values in self.values.items()}
             label = " and ".join(f"{name} is {value:.7g}" for name, value in own.items())
-            label += f" (setting {index + 1})" * (label in laws)
-            laws[label] = operation_law(subject.operation, subject.dtype, subject.params | own)
-        return laws
+            found[label + f" (setting {index + 1})" * (label in found)] = own
+        return found
+
+    def assign(self, count: int, device: torch.device) -> torch.Tensor | None:
+        """A setting at random for each of `count` elements, if there is a choice."""
+        if len(self) == 1:
+            return None
+        private = torch.Generator(device).manual_seed(INPUT_SEED - 1)
+        groups = torch.empty(count, dtype=torch.uint8, device=device)
+        return groups.random_(len(self), generator=private)
+
+    def values_of(self, name: str, groups: torch.Tensor) -> torch.Tensor:
+        return self.values[name].to(groups.device).index_select(0, groups.int())
 
 
-def choose_palette(subject: Subject) -> Palette:
+def choose_settings(candidate: Candidate) -> Settings:
     """Spread over each parameter's range, or over the values in the user's own tensors."""
-    if not subject.operation:
-        return Palette({})
-    forms = {name: form for name, form in subject.params.items() if form in TENSOR_FORMS}
-    given = _some_settings(subject.tensors)
+    forms, given = tensor_forms(candidate.case.params), _some_settings(candidate.tensors)
     count = max(map(len, given.values()), default=1)
-    if any(form == "tensor" for name, form in forms.items() if name not in given):
+    if any(form is TensorForm.DENSE for name, form in forms.items() if name not in given):
         count = max(count, len(_PLACES))
-    dtype = getattr(torch, parameter_dtype(subject.dtype).name)
+    dtype = getattr(torch, parameter_dtype(candidate.dtype).name)
     settings = {}
     for turn, (name, form) in enumerate(forms.items()):
-        low, high = subject.operation.parameter(name).tensor_range or (0, 0)
-        places = np.roll(_PLACES, 3 * turn) if form == "tensor" else _PLACES[:1]
+        low, high = candidate.operation.parameter(name).tensor_range or (0, 0)
+        places = np.roll(_PLACES, 3 * turn) if form is TensorForm.DENSE else _PLACES[:1]
         values = given.get(name, torch.from_numpy(low + (high - low) * places).to(dtype))
         settings[name] = values[np.arange(count) % len(values)]
-    return Palette(settings)
+    return Settings(settings)
 
 
 def broadcast(tensors: dict[str, torch.Tensor], *shapes: Any) -> dict[str, torch.Tensor]:

@@ -1,1 +1,1 @@
-"""Adapters that give each library the calling convention `f(tensor, **params)`."""
+"""The built-in implementations. Each file imports its library only when a routine is loaded."""

@@ -1,35 +1,20 @@
-"""cuRAND's host API, through CuPy's bindings, writing straight into the tensor.
+"""cuRAND's host API, through CuPy's bindings, writing straight into the tensor."""
 
-The bindings launch on CuPy's current stream. Like torch's, that is the default stream in a worker.
-"""
-
-from collections.abc import Callable
 from functools import cache, partial
-from typing import TypeAlias
+from typing import Any
 
-import torch
-from cupy_backends.cuda.libs import curand
-
-from randviz.operations.operation import Operation
-
-Sampler: TypeAlias = Callable[..., torch.Tensor]
+from randviz.operations.dtypes import WIDE_FLOATS
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
 
-@cache
-def _generator(kind: int, device: int) -> int:
-    """It belongs to the device that is current when it is made."""
-    generator: int = curand.createGenerator(kind)
-    curand.setPseudoRandomGeneratorSeed(generator, 0)
-    return generator
-
-
-def _uniform(generate: Sampler, out: torch.Tensor, low: float, high: float) -> torch.Tensor:
+def _uniform(generate: Function, out: Any, low: float, high: float) -> Any:
     """cuRAND's own interval is (0, 1], which the fit check will point out."""
     generate(out)
     return out if (low, high) == (0, 1) else out.mul_(high - low).add_(low)
 
 
-def _paired(generate: Sampler, out: torch.Tensor, mean: float, std: float) -> torch.Tensor:
+def _paired(generate: Function, out: Any, mean: float, std: float) -> Any:
     """cuRAND makes normals in pairs, so the last of an odd count takes a call of its own."""
     if out.numel() % 2 == 0:
         return generate(out, mean, std)
@@ -40,23 +25,43 @@ def _paired(generate: Sampler, out: torch.Tensor, mean: float, std: float) -> to
     return out
 
 
-_ROUTINES: dict[str, tuple[str, Sampler]] = {
+def _load(kind: str, name: str, adapter: Function) -> Function:
+    from cupy_backends.cuda.libs import curand
+
+    calls = {4: getattr(curand, name), 8: getattr(curand, f"{name}Double")}  # by item size
+
+    @cache
+    def generator(device: int) -> int:
+        """It belongs to the device that is current when it is made."""
+        handle: int = curand.createGenerator(getattr(curand, f"CURAND_RNG_PSEUDO_{kind}"))
+        curand.setPseudoRandomGeneratorSeed(handle, 0)
+        return handle
+
+    def generate(out: Any, *params: float) -> Any:
+        calls[out.itemsize](generator(out.device.index), out.data_ptr(), out.numel(), *params)
+        return out
+
+    return partial(adapter, generate)
+
+
+_ROUTINES: dict[str, tuple[str, Function]] = {
     "uniform": ("generateUniform", _uniform),
     "normal": ("generateNormal", _paired),
     "log_normal": ("generateLogNormal", _paired),
 }
 
 
-def _find(kind: int, operation: Operation) -> Sampler:
-    name, adapter = _ROUTINES[operation.name]
-    calls = {torch.float32: getattr(curand, name), torch.float64: getattr(curand, f"{name}Double")}
+def _library(name: str, generator: str, kind: str) -> Library:
+    return Library(
+        f"curand-{name}",
+        f"cuRAND's host API with {generator}",
+        {op: Routine(partial(_load, kind, *call), WIDE_FLOATS) for op, call in _ROUTINES.items()},
+        devices=("cuda",),
+        plain_only=True,
+        packages=("cupy-cuda13x", "cupy-cuda12x", "cupy"),
+        remedy="pip install cupy-cuda13x (cupy-cuda12x for CUDA 12)",
+    )
 
-    def generate(out: torch.Tensor, *params: float) -> torch.Tensor:
-        calls[out.dtype](_generator(kind, out.device.index), out.data_ptr(), out.numel(), *params)
-        return out
 
-    return partial(adapter, generate)
-
-
-find_philox = partial(_find, curand.CURAND_RNG_PSEUDO_PHILOX4_32_10)
-find_mtgp32 = partial(_find, curand.CURAND_RNG_PSEUDO_MTGP32)
+PHILOX = _library("philox", "Philox4x32-10", "PHILOX4_32_10")
+MTGP32 = _library("mtgp32", "MTGP32", "MTGP32")

@@ -1,33 +1,52 @@
-"""randviz_kernels. A sampler not named here is the in-place function of the same name."""
+"""randviz_kernels."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import torch
-
-import randviz_kernels as rk
-from randviz.operations.operation import Operation
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
 
-def normal(out: torch.Tensor, mean: Any, std: Any) -> torch.Tensor:
-    if not hasattr(mean, "shape") and not hasattr(std, "shape"):
-        return rk.normal_(out, mean, std)
-    return rk.normal(mean, std, out=out)
+def _kernel(name: str) -> Function:
+    import randviz_kernels
+
+    function: Function = getattr(randviz_kernels, name)
+    return function
 
 
-def randint(out: torch.Tensor, low: int, high: int) -> torch.Tensor:
-    return rk.random_(out, low, high)
+def _load_normal() -> Function:
+    fill, with_tensors = _kernel("normal_"), _kernel("normal")
+
+    def normal(out: Any, mean: Any, std: Any) -> Any:
+        if not hasattr(mean, "shape") and not hasattr(std, "shape"):
+            return fill(out, mean, std)
+        return with_tensors(mean, std, out=out)
+
+    return normal
 
 
-def make_tensor(out: torch.Tensor, low: float, high: float) -> torch.Tensor:
-    return rk.make_tensor(out.shape, dtype=out.dtype, device=out.device, low=low, high=high)
+def _load_randint() -> Function:
+    fill = _kernel("random_")
+    return lambda out, low, high: fill(out, low, high)
 
 
-_IRREGULAR: dict[str, Callable[..., Any]] = {
-    call.__name__: call for call in (normal, randint, make_tensor)
-}
+def _load_make_tensor() -> Function:
+    make = _kernel("make_tensor")
+    return lambda out, low, high: make(
+        out.shape, dtype=out.dtype, device=out.device, low=low, high=high
+    )
 
 
-def find(operation: Operation) -> Callable[..., Any]:
-    suffix = "_" if operation.kind == "sampler" else ""
-    return _IRREGULAR.get(operation.name) or getattr(rk, operation.name + suffix)
+_IN_PLACE = ("uniform", "log_normal", "exponential", "cauchy", "geometric", "bernoulli")
+
+KERNELS = Library(
+    "randviz",
+    "The kernels in randviz_kernels",
+    {
+        "normal": Routine(_load_normal),
+        **{name: Routine(partial(_kernel, f"{name}_")) for name in _IN_PLACE},
+        "randint": Routine(_load_randint),
+        "make_tensor": Routine(_load_make_tensor),
+        **{name: Routine(partial(_kernel, name)) for name in ("var", "std", "sum", "mean")},
+    },
+)

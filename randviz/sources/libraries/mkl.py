@@ -7,9 +7,9 @@ from functools import cache
 from importlib import metadata
 from typing import Any
 
-import torch
-
-from randviz.operations.operation import Operation
+from randviz.operations.dtypes import WIDE_FLOATS
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
 # Constants from mkl_vsl_defines.h and mkl_service.h.
 ARS5 = 15 << 20
@@ -17,21 +17,10 @@ SEQUENTIAL = 1
 GAUSSIAN_ICDF = 2
 LOGNORMAL_ICDF = 1
 STANDARD = 0
-CHUNK = 2**30  # counts are 32-bit
+BAD_ARGUMENTS = -3
 
-# Each operation's routine, its method, and its arguments from ours.
-_ROUTINES: dict[str, tuple[str, int, Callable[..., tuple[Any, ...]]]] = {
-    "uniform": ("Uniform", STANDARD, lambda low, high: (low, high)),
-    "normal": ("Gaussian", GAUSSIAN_ICDF, lambda mean, std: (mean, std)),
-    "log_normal": ("Lognormal", LOGNORMAL_ICDF, lambda mean, std: (mean, std, 0.0, 1.0)),
-    "exponential": ("Exponential", STANDARD, lambda lambd: (0.0, 1 / lambd)),
-    "cauchy": ("Cauchy", STANDARD, lambda median, sigma: (median, sigma)),
-    "geometric": ("Geometric", STANDARD, lambda p: (p,)),
-    "bernoulli": ("Bernoulli", STANDARD, lambda p: (p,)),
-    "randint": ("Uniform", STANDARD, lambda low, high: (low, high)),
-}
-_SHIFTS = {"geometric": 1}  # oneMKL counts only the failures
-_PREFIXES = {torch.float32: "vs", torch.float64: "vd", torch.int32: "vi"}
+CHUNK = 2**30  # counts are 32-bit
+_INT32 = ("int32",)
 
 
 @cache
@@ -46,22 +35,60 @@ def _library() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
 
 
 def _succeed(status: int) -> None:
+    if status == BAD_ARGUMENTS:
+        raise ValueError("oneMKL does not take these parameter values")
     if status:
         raise RuntimeError(f"oneMKL returned status {status}")
 
 
-def find(operation: Operation) -> Callable[..., torch.Tensor]:
-    library, stream = _library()
-    name, method, arrange = _ROUTINES[operation.name]
-    shift = _SHIFTS.get(operation.name, 0)
+def _routine(
+    name: str,
+    arrange: Callable[..., tuple[Any, ...]],
+    method: int = STANDARD,
+    dtypes: tuple[str, ...] = WIDE_FLOATS,
+    shift: int = 0,
+) -> Routine:
+    """`arrange` turns our parameters into oneMKL's arguments; `shift` is added to its values."""
 
-    def sample(out: torch.Tensor, **params: Any) -> torch.Tensor:
-        routine = getattr(library, f"{_PREFIXES[out.dtype]}Rng{name}")
-        real = ctypes.c_float if out.dtype == torch.float32 else ctypes.c_double
-        arguments = [real(x) if isinstance(x, float) else x for x in arrange(**params)]
-        for start in range(0, out.numel(), CHUNK):
-            address = ctypes.c_void_p(out.data_ptr() + start * out.itemsize)
-            _succeed(routine(method, stream, min(CHUNK, out.numel() - start), address, *arguments))
-        return out.add_(shift) if shift else out
+    def load() -> Function:
+        import torch
 
-    return sample
+        library, stream = _library()
+        prefixes = {torch.float32: "vs", torch.float64: "vd", torch.int32: "vi"}
+
+        def sample(out: torch.Tensor, **params: Any) -> torch.Tensor:
+            routine = getattr(library, f"{prefixes[out.dtype]}Rng{name}")
+            real = ctypes.c_float if out.dtype == torch.float32 else ctypes.c_double
+            arguments = [real(x) if isinstance(x, float) else x for x in arrange(**params)]
+            for start in range(0, out.numel(), CHUNK):
+                address = ctypes.c_void_p(out.data_ptr() + start * out.itemsize)
+                count = min(CHUNK, out.numel() - start)
+                _succeed(routine(method, stream, count, address, *arguments))
+            return out.add_(shift) if shift else out
+
+        return sample
+
+    return Routine(load, dtypes)
+
+
+MKL = Library(
+    "mkl",
+    "oneMKL's ARS5 generator, on one thread",
+    {
+        "uniform": _routine("Uniform", lambda low, high: (low, high)),
+        "normal": _routine("Gaussian", lambda mean, std: (mean, std), GAUSSIAN_ICDF),
+        "log_normal": _routine(
+            "Lognormal", lambda mean, std: (mean, std, 0.0, 1.0), LOGNORMAL_ICDF
+        ),
+        "exponential": _routine("Exponential", lambda lambd: (0.0, 1 / lambd)),
+        "cauchy": _routine("Cauchy", lambda median, sigma: (median, sigma)),
+        # oneMKL counts only the failures.
+        "geometric": _routine("Geometric", lambda p: (p,), dtypes=_INT32, shift=1),
+        "bernoulli": _routine("Bernoulli", lambda p: (p,), dtypes=_INT32),
+        "randint": _routine("Uniform", lambda low, high: (low, high), dtypes=_INT32),
+    },
+    devices=("cpu",),
+    plain_only=True,
+    packages=("mkl",),
+    remedy="pip install mkl",
+)

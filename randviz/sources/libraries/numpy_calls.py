@@ -1,14 +1,11 @@
 """NumPy's default generator and its reductions, used as a NumPy user would use them."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
-import torch
-
-from randviz.operations.operation import Operation
-
-_RNG = np.random.default_rng(0)
+from randviz.operations.dtypes import COMPLEX, INTEGERS, WIDE_FLOATS
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
 
 def _affine(array: Any, shift: float, scale: float) -> Any:
@@ -19,33 +16,71 @@ def _affine(array: Any, shift: float, scale: float) -> Any:
     return array
 
 
-def _normal(array: Any, mean: float, std: float) -> Any:
-    return _affine(_RNG.standard_normal(dtype=array.dtype, out=array), mean, std)
+def _normal(rng: Any, a: Any, mean: float, std: float) -> Any:
+    return _affine(rng.standard_normal(dtype=a.dtype, out=a), mean, std)
 
 
-# Each fills `a` where NumPy can, and otherwise returns a new array.
-_SAMPLERS: dict[str, Callable[..., Any]] = {
-    "uniform": lambda a, low, high: _affine(_RNG.random(dtype=a.dtype, out=a), low, high - low),
-    "normal": _normal,
-    "log_normal": lambda a, mean, std: np.exp(_normal(a, mean, std), out=a),
-    "exponential": lambda a, lambd: _affine(
-        _RNG.standard_exponential(dtype=a.dtype, out=a), 0, 1 / lambd
-    ),
-    "cauchy": lambda a, median, sigma: _affine(_RNG.standard_cauchy(a.shape), median, sigma),
-    "geometric": lambda a, p: _RNG.geometric(p, a.shape),
-    "bernoulli": lambda a, p: _RNG.random(a.shape) < p,
-    "randint": lambda a, low, high: _RNG.integers(low, high, a.shape, dtype=a.dtype),
-}
+def _log_normal(rng: Any, a: Any, mean: float, std: float) -> Any:
+    return a.__array_namespace__().exp(_normal(rng, a, mean, std), out=a)
 
 
-def find(operation: Operation) -> Callable[..., torch.Tensor]:
-    def sample(out: torch.Tensor, **params: Any) -> torch.Tensor:
-        array = out.numpy()
-        values = _SAMPLERS[operation.name](array, **params)
-        return out if values is array else torch.from_numpy(values.astype(array.dtype, copy=False))
+def _sampler(draw: Function, dtypes: tuple[str, ...] = WIDE_FLOATS) -> Routine:
+    """`draw(rng, a, **params)` fills the array `a` where NumPy can, or else returns a new one."""
 
-    def reduce(x: torch.Tensor, dim: Any, keepdim: bool, **params: Any) -> torch.Tensor:
-        reduction = getattr(np, operation.name)
-        return torch.as_tensor(reduction(x.numpy(), axis=dim, keepdims=keepdim, **params))
+    def load() -> Function:
+        import numpy as np
 
-    return sample if operation.kind == "sampler" else reduce
+        rng = np.random.default_rng(0)
+
+        def sample(out: Any, **params: Any) -> Any:
+            array = out.numpy()
+            values = draw(rng, array, **params)
+            return out if values is array else values.astype(array.dtype, copy=False)
+
+        return sample
+
+    return Routine(load, dtypes)
+
+
+def _load_reduction(name: str) -> Function:
+    import numpy as np
+
+    reduction = getattr(np, name)
+    return lambda x, dim, keepdim, **params: reduction(
+        x.numpy(), axis=dim, keepdims=keepdim, **params
+    )
+
+
+NUMPY = Library(
+    "numpy",
+    "NumPy's default generator (PCG64) and its reductions",
+    {
+        "uniform": _sampler(
+            lambda rng, a, low, high: _affine(rng.random(dtype=a.dtype, out=a), low, high - low)
+        ),
+        "normal": _sampler(_normal),
+        "log_normal": _sampler(_log_normal),
+        "exponential": _sampler(
+            lambda rng, a, lambd: _affine(
+                rng.standard_exponential(dtype=a.dtype, out=a), 0, 1 / lambd
+            )
+        ),
+        "cauchy": _sampler(
+            lambda rng, a, median, sigma: _affine(rng.standard_cauchy(a.shape), median, sigma)
+        ),
+        "geometric": _sampler(lambda rng, a, p: rng.geometric(p, a.shape), (*WIDE_FLOATS, "int64")),
+        "bernoulli": _sampler(
+            lambda rng, a, p: rng.random(a.shape) < p, (*WIDE_FLOATS, *INTEGERS, "bool")
+        ),
+        "randint": _sampler(
+            lambda rng, a, low, high: rng.integers(low, high, a.shape, dtype=a.dtype),
+            (*INTEGERS, "bool"),
+        ),
+        **{
+            name: Routine(partial(_load_reduction, name), WIDE_FLOATS + COMPLEX)
+            for name in ("var", "std", "sum", "mean")
+        },
+    },
+    devices=("cpu",),
+    plain_only=True,
+)

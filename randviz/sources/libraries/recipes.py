@@ -1,14 +1,15 @@
 """Recipes made of several torch operations, which the studies set beside the single calls."""
 
-from collections.abc import Callable
 from typing import Any
 
-import torch
+from randviz.operations.dtypes import COMPLEX, FLOATS
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
-from randviz.operations.operation import Operation
 
+def _load_interpolate() -> Function:
+    import torch
 
-def find_interpolate(operation: Operation) -> Callable[..., torch.Tensor]:
     def make_tensor(out: torch.Tensor, low: float, high: float) -> torch.Tensor:
         def part() -> torch.Tensor:
             weight = torch.rand(out.shape, dtype=out.real.dtype, device=out.device)
@@ -19,12 +20,22 @@ def find_interpolate(operation: Operation) -> Callable[..., torch.Tensor]:
     return make_tensor
 
 
-def find_two_pass(operation: Operation) -> Callable[..., torch.Tensor]:
-    def var(x: torch.Tensor, dim: Any, correction: float, keepdim: bool) -> torch.Tensor:
-        squares = (x - x.mean(dim, keepdim=True)).square().sum(dim, keepdim=keepdim)
-        return squares / (x.numel() // squares.numel() - correction)
+def _var(x: Any, dim: Any, correction: float, keepdim: bool) -> Any:
+    squares = (x - x.mean(dim, keepdim=True)).square().sum(dim, keepdim=keepdim)
+    return squares / max(x.numel() // squares.numel() - correction, 0)
 
-    def std(x: torch.Tensor, dim: Any, correction: float, keepdim: bool) -> torch.Tensor:
-        return var(x, dim, correction, keepdim).sqrt()
 
-    return {"var": var, "std": std}[operation.name]
+def _std(x: Any, dim: Any, correction: float, keepdim: bool) -> Any:
+    return _var(x, dim, correction, keepdim).sqrt()
+
+
+INTERPOLATE = Library(
+    "interpolate",
+    "torch.testing's old recipe: rand, then interpolate between the bounds",
+    {"make_tensor": Routine(_load_interpolate, FLOATS + COMPLEX)},
+)
+TWO_PASS = Library(
+    "two-pass",
+    "The mean, then the squared deviations, in torch operations",
+    {"var": Routine(lambda: _var, FLOATS), "std": Routine(lambda: _std, FLOATS)},
+)

@@ -1,40 +1,57 @@
-"""torch's own calls. A sampler not named here is the in-place method of the same name."""
+"""torch's own calls."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import torch
+from randviz.operations.operation import Function
+from randviz.sources.libraries.library import Library, Routine
 
-from randviz.operations.operation import Operation
+
+def _method(name: str) -> Function:
+    import torch
+
+    method = getattr(torch.Tensor, name)
+    return lambda tensor, **params: method(tensor, **params)  # a signature that takes them all
 
 
-def uniform(out: torch.Tensor, low: float, high: float) -> torch.Tensor:
+def _uniform(out: Any, low: float, high: float) -> Any:
     return out.uniform_(low, high)
 
 
-def normal(out: torch.Tensor, mean: Any, std: Any) -> torch.Tensor:
-    if not hasattr(mean, "shape") and not hasattr(std, "shape"):
-        return out.normal_(mean, std)
-    return torch.normal(mean, std, out=out)
-
-
-def randint(out: torch.Tensor, low: int, high: int) -> torch.Tensor:
+def _randint(out: Any, low: int, high: int) -> Any:
     return out.random_(low, high if high < 2**63 else None)
 
 
-def make_tensor(out: torch.Tensor, low: float, high: float) -> torch.Tensor:
-    return torch.testing.make_tensor(
+def _load_normal() -> Function:
+    import torch
+
+    def normal(out: torch.Tensor, mean: Any, std: Any) -> torch.Tensor:
+        if not hasattr(mean, "shape") and not hasattr(std, "shape"):
+            return out.normal_(mean, std)
+        return torch.normal(mean, std, out=out)
+
+    return normal
+
+
+def _load_make_tensor() -> Function:
+    from torch.testing import make_tensor
+
+    return lambda out, low, high: make_tensor(
         out.shape, dtype=out.dtype, device=out.device, low=low, high=high
     )
 
 
-_IRREGULAR: dict[str, Callable[..., Any]] = {
-    call.__name__: call for call in (uniform, normal, randint, make_tensor)
-}
+_IN_PLACE = ("log_normal", "exponential", "cauchy", "geometric", "bernoulli")
 
-
-def find(operation: Operation) -> Callable[..., Any]:
-    if operation.name in _IRREGULAR:
-        return _IRREGULAR[operation.name]
-    method = getattr(torch.Tensor, operation.name + ("_" if operation.kind == "sampler" else ""))
-    return lambda tensor, **params: method(tensor, **params)  # a signature that takes them all
+TORCH = Library(
+    "torch",
+    "PyTorch's own call",
+    {
+        "uniform": Routine(lambda: _uniform),
+        "normal": Routine(_load_normal),
+        **{name: Routine(partial(_method, f"{name}_")) for name in _IN_PLACE},
+        "randint": Routine(lambda: _randint),
+        "make_tensor": Routine(_load_make_tensor),
+        **{name: Routine(partial(_method, name)) for name in ("var", "std", "sum", "mean")},
+    },
+)

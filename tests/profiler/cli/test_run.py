@@ -15,12 +15,26 @@ from randviz.errors import InputError
 
 RANDVIZ = [sys.executable, "-m", "randviz"]
 QUICK = ["--device", "cpu", "--threads", "1", "--no-fit"]
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 KERNELS = """
-import ctypes, os, pathlib, time
+import ctypes, os, pathlib, psutil, subprocess, time
 
 def slow(out, std):
     time.sleep(0.002 * (1 + 4 * int(os.environ.get("RANK", 0))))
     out.normal_(0, std)
+
+def spawns(out):
+    if not pathlib.Path("child").exists():
+        daemon = "setsid sleep 600 & echo $! > child"
+        subprocess.run(daemon, shell=True)
+    if len(out) == 16:
+        time.sleep(600)
+
+def kills_rank(out):
+    if len(out) == 16 and os.environ["RANK"] == "1":
+        time.sleep(3)
+        psutil.Process().parent().parent().kill()
 
 def stuck(out):
     if len(out) == 16:
@@ -83,7 +97,9 @@ def test_stopping_keeps_the_finished_points_and_ends_the_worker(stop):
         [*RANDVIZ, *words], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         wait_until(lambda: Path("worker").exists() and Path("worker").read_text())
-        wait_until(lambda: Path("a.json").exists() and len(randviz.load("a.json").timings) == 2)
+        wait_until(
+            lambda: Path("a.json").stat().st_size and len(randviz.load("a.json").timings) == 2
+        )
         worker = psutil.Process(int(Path("worker").read_text()))
         process.send_signal(stop)
     assert process.returncode == (130 if stop == signal.SIGINT else -stop)
@@ -93,11 +109,8 @@ def test_stopping_keeps_the_finished_points_and_ends_the_worker(stop):
 
 
 def test_torchrun_gives_one_file_in_which_the_slow_rank_stands_out():
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     words = ["-m", "randviz", "run", "--impl", "k.py:slow", "--sizes", "8", *QUICK, "-o", "a"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    subprocess.run([*torchrun, *loopback, *words], check=True, env=environment)
+    subprocess.run([*TORCHRUN, *words], check=True)
     assert [path.name for path in Path().glob("*.json")] == ["a.json"]
     assert list(randviz.load("a.json").ranks.slow) == [False, True]
 
@@ -128,3 +141,63 @@ def test_output_is_utf_8_in_any_locale():
     command = [*RANDVIZ, "report", run, "--format", "markdown"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "\N{MULTIPLICATION SIGN}" in printed.decode()
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "a"]], ids=["default name", "same name"])
+def test_two_runs_at_once_never_share_a_file(output):
+    words = [*RANDVIZ, "run", "--impl", "torch", "--sizes", "8", *QUICK, *output]
+    processes = [subprocess.Popen(words, stdout=subprocess.DEVNULL) for _ in range(2)]
+    statuses = sorted(process.wait() for process in processes)
+    assert statuses == [0, 2 if output else 0]
+    assert len([randviz.load(path) for path in Path().glob("*.json")]) == statuses.count(0)
+
+
+def test_a_reader_that_stops_early_changes_nothing():
+    words = [*RANDVIZ, "run", "--impl", "torch", "--sizes", "(10, 10)", *QUICK, "-o", "a"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b"Wrote a.json, a.html\n"
+    assert process.returncode == 0
+    assert list(randviz.load("a.json").timings["shape"]) == ["10x10"]
+
+
+def test_an_interrupt_during_start_up_prints_no_traceback():
+    Path("typer.py").write_text("raise KeyboardInterrupt")  # as if it came during this import
+    done = command("run")
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+@pytest.mark.parametrize("stop", [None, signal.SIGKILL], ids=["finished", "killed"])
+def test_a_functions_children_end_with_the_run(stop):
+    sizes = "8,16" if stop else "8"
+    with subprocess.Popen(
+        [*RANDVIZ, "run", "--impl", "k.py:spawns", "--sizes", sizes, *QUICK]
+    ) as process:
+        wait_until(lambda: Path("child").exists() and Path("child").read_text())
+        child = psutil.Process(int(Path("child").read_text()))
+        if stop:
+            process.send_signal(stop)
+    wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_rank_that_dies_is_named_with_the_place_of_its_points(tmp_path):
+    words = [
+        "-m",
+        "randviz",
+        "run",
+        "--impl",
+        "k.py:kills_rank",
+        "--sizes",
+        "4,8,16",
+        *QUICK,
+        "-o",
+        "a",
+    ]
+    done = subprocess.run(
+        [*TORCHRUN, *words], env=os.environ | {"TMPDIR": str(tmp_path)}, timeout=120
+    )
+    run = randviz.load("a.json")
+    (lost,) = run.record.lost_ranks
+    assert (done.returncode, run.complete, lost.rank) == (1, False, 1)
+    assert list(randviz.load(lost.points_at.split(" on ")[0]).timings["size"]) == [4, 8]
+    assert "Rank 1 is missing" in str(run)

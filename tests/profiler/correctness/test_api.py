@@ -24,7 +24,8 @@ def test_the_result_says_what_was_checked():
 def test_exactly_that_many_are_drawn_in_several_sizes(samples):
     sizes = []
     fit = check(lambda out: sizes.append(len(out.normal_())), samples=samples)
-    assert sum(sizes) == fit.picture.samples == samples
+    assert fit.samples == fit.picture.samples == samples < sum(sizes)
+    assert (fit.verdict == "inconclusive") == fit.too_few != bool(fit)
     assert fit.too_few == (samples <= 1000) == ("too few" in fit.summary)
     assert samples < 1000 or {size % 2 for size in sizes} == {0, 1}
 
@@ -63,7 +64,8 @@ def test_seeds_and_threads_are_left_alone(device):
         lambda out: torch.randn(len(out), 2)[:, 0],
         lambda out: torch.randn_like(out).numpy(),
         lambda out: out.normal_()[:1],
-        lambda out: (out.normal_(), "a launch handle"),
+        lambda out: out.normal_().numpy()[::-1],
+        lambda out: torch.randn_like(out).numpy()[::-1],
     ],
 )
 def test_a_sampler_fills_or_returns(sampler):
@@ -163,13 +165,15 @@ def test_an_expanded_parameter_has_no_stride():
         ({"law": "norml"}, "unknown operation"),
         ({"law": 5}, "frozen scipy.stats"),
         ({"law": stats.gamma}, "needs its arguments"),
-        ({"law": stats.gamma(2)}, "torch has no sampler for gamma"),
+        ({"law": stats.gamma(2)}, "torch has no gamma"),
         ({"source": print, "law": stats.gamma(-1)}, "not one valid law"),
-        ({"source": print, "law": stats.norm([0, 1])}, "not one valid law"),
+        ({"source": lambda out: (out.normal_(), "handle")}, "returned a tuple"),
+        ({"source": lambda out: {"out": out}}, "returned a dict"),
+        ({"source": lambda x: "1.0", "law": "sum"}, "returned a str"),
         ({"source": print, "law": stats.norm(), "dtype": "int32"}, "not of integers"),
-        ({"params": {"std": -1}}, "std > 0"),
+        ({"params": {"std": -1}}, "std >= 0"),
         ({"params": [2]}, "give a dict"),
-        ({"params": {"std": torch.tensor([1, -1.0])}}, "std > 0"),
+        ({"params": {"std": torch.tensor([1, -1.0])}}, "std >= 0"),
         ({"params": {"mean": torch.tensor([1, torch.nan])}}, "finite number"),
         ({"params": {"mean": torch.ones(2), "std": torch.ones(3)}}, "do not broadcast"),
         ({"dtype": "int32"}, "normal has no dtype int32"),
@@ -206,7 +210,7 @@ def test_torchs_default_device_is_not_consulted():
     p = torch.rand(2**16)
     coins = torch.bernoulli(p)
     with torch.device("meta"):
-        assert check("torch", params={"mean": "tensor"}).verdict == "pass"
+        assert check("torch", params={"mean": "tensor"}, samples=2**19).verdict == "pass"
         assert check(coins, "bernoulli", {"p": p}).verdict == "pass"
         assert check("torch", "sum").verdict == "pass"
 
@@ -220,3 +224,61 @@ def test_a_compiled_function_stays_compiled_at_every_size():
     limit = torch._dynamo.config.cache_size_limit
     assert randviz.check(mine, "normal", samples=2**18, device="cpu").verdict == "pass"
     assert torch._dynamo.config.cache_size_limit == limit
+
+
+def test_a_fit_is_true_only_when_it_is_earned():
+    assert check("torch")
+    assert not check(torch.Tensor.zero_)
+    assert not check("torch", samples=100)
+
+
+def test_lists_give_a_fit_for_each_combination():
+    fits = check(lambda out, std: out.normal_(0, 1), params={"std": [1, 2]}, dtype=["f32", "f16"])
+    found = [(fit.dtype, fit.params["std"], bool(fit)) for fit in fits]
+    assert found == [
+        ("float32", 1, True),
+        ("float32", 2, False),
+        ("float16", 1, True),
+        ("float16", 2, False),
+    ]
+    assert not fits
+    assert fits.to_markdown().count("**fail**") == 2
+
+
+def test_an_error_keeps_its_place_and_its_whole_message():
+    def helper():
+        raise ValueError("first line\n" + "long " * 300 + "\nlast line")
+
+    line = helper.__code__.co_firstlineno + 1
+    with pytest.raises(InputError, match=rf"(?s)first line.*last line \(test_api.py:{line}\)"):
+        check(lambda out: helper())
+
+
+def test_a_parameter_that_is_ignored_is_noted(device):
+    fit = check(lambda out, mean, std: out.normal_(mean), device=device)
+    assert fit.verdict == "pass"
+    assert fit.notes == ("It takes std and ignores it: with std=3 it would fail.",)
+    assert check(lambda out, mean, std: out.normal_(mean, std), device=device).notes == ()
+    (note,) = check(lambda x, correction: x.double().var().float(), "var", device=device).notes
+    assert "takes correction and ignores it" in note
+
+
+def test_a_function_with_a_generator_of_its_own_is_noted():
+    rng = np.random.default_rng(0)
+    fit = check(lambda out, mean, std: rng.normal(mean, 1, len(out)).astype("float32"))
+    assert fit.verdict == "pass"
+    assert [note.split()[:3] for note in fit.notes] == [
+        ["torch.manual_seed", "does", "not"],
+        ["It", "takes", "std"],
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["float8_e4m3fn", "float8_e5m2"])
+def test_a_float8_sampler(dtype, device):
+    def verdict(std):
+        def sampler(out):
+            out.copy_(torch.randn(out.shape, device=device) * std)
+
+        return check(sampler, stats.norm(), dtype=dtype, device=device, samples=2**18).verdict
+
+    assert (verdict(1), verdict(1.3)) == ("pass", "fail")

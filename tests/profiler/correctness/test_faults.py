@@ -10,7 +10,9 @@ from randviz.operations.catalogue import OPERATIONS
 from tests.profiler.correctness.faults import FAULTS
 from tests.profiler.correctness.sound import AWKWARD, float32_sampler, numpy_sampler
 
-SAMPLERS = [(op.name, dtype) for op in OPERATIONS.values() if op.law for dtype in op.dtypes]
+SAMPLERS = [
+    (op.name, dtype) for op in OPERATIONS.values() if op.law and op.fills for dtype in op.dtypes
+]
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
@@ -34,7 +36,7 @@ def test_false_alarms_stay_within_a_loosened_rate():
         randviz.check(numpy_sampler(op, seed), op, None, dtype, "cpu", 5000, false_alarm_rate=0.01)
         for seed, (op, dtype) in enumerate(cases, start=100)
     ]
-    assert sum(fit.verdict != "pass" for fit in fits) <= stats.binom.isf(0.01, len(cases), 0.01)
+    assert sum(bool(fit.findings) for fit in fits) <= stats.binom.isf(0.01, len(cases), 0.01)
 
 
 def test_loosening_the_rate_finds_more():
@@ -44,7 +46,7 @@ def test_loosening_the_rate_finds_more():
 
         return randviz.check(shifted, "normal", device="cpu", samples=2**15, false_alarm_rate=rate)
 
-    assert (verdict(1e-9).verdict, verdict(0.5).verdict) == ("pass", "fail")
+    assert (verdict(1e-9).verdict, verdict(0.5).verdict) == ("inconclusive", "fail")
 
 
 def test_numpys_float64_normal_passes_at_the_default_count():
@@ -82,7 +84,7 @@ def test_float32_arithmetic_is_no_failure(op, params, device):
 )
 def test_the_edges_of_a_dtype_are_no_fault(op, params, dtype, mode):
     fit = randviz.check(numpy_sampler(op, 0, mode), op, params, dtype, "cpu", 2**17)
-    assert fit.verdict == "pass", fit
+    assert not fit.findings, fit
     assert randviz.Fit.model_validate_json(fit.model_dump_json()) == fit
 
 

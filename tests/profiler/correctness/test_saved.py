@@ -164,7 +164,7 @@ def test_bad_samples(normals, tmp_path):
         ([[1], [1, 2]], "normal", {}, "as an array"),
         (np.array([2**63], np.uint64), "randint", {}, "2\\*\\*63"),
         (torch.ones(3, device="meta"), "normal", {}, "dense tensor"),
-        (normals, "var", {}, "is a reduction"),
+        (normals, "var", {}, "is not random"),
         (normals, "normal", {"samples": 10**6}, "more than the 120,000 saved"),
         (normals, "normal", {"params": {"mean": "tensor"}}, "the very tensor"),
         (normals, "normal", {"params": {"mean": torch.ones(7)}}, "do not broadcast"),

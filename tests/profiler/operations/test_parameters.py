@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from randviz.errors import InputError
-from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.dtypes import DTYPES, find_dtype
 from randviz.operations.parameters import Parameter, show
 
@@ -27,19 +26,19 @@ from randviz.operations.parameters import Parameter, show
     ],
 )
 def test_values_are_read_as_typed(kind, typed, value):
-    read = Parameter("x", None, kind).read(typed)
+    read = Parameter(None, kind).read("x", typed)
     assert (read, type(read)) == (value, type(value))
 
 
 @pytest.mark.parametrize("typed", ["nan", "inf", "1e999", "tensor", "__import__('os')", "", [1]])
 def test_a_bad_value_is_named(typed):
     with pytest.raises(InputError, match=r"x=.* finite number"):
-        Parameter("x", None).read(typed)
+        Parameter(None, "real").read("x", typed)
 
 
 @given(st.floats(-1e300, 1e300))
 def test_shown_values_read_back(value):
-    assert Parameter("x", None).read(show(value)) == value
+    assert Parameter(None, "real").read("x", show(value)) == value
 
 
 @pytest.mark.parametrize("spelling", ["bf16", "BFloat16", "torch.bfloat16", torch.bfloat16])
@@ -56,17 +55,22 @@ def test_dtypes_agree_with_torch(dtype):
 
 
 @pytest.mark.parametrize(
-    ("op", "params", "dtype", "expected"),
+    ("default", "typed", "value"),
     [
-        ("normal", {}, "float64", 8 * 600),
-        ("normal", {"mean": "tensor", "std": "tensor"}, "bfloat16", 6 * 600),
-        ("bernoulli", {"p": "tensor"}, "bool", 5 * 600),
-        ("bernoulli", {"p": "expanded"}, "bool", 600),
-        ("var", {}, "float32", 4 * 601),
-        ("sum", {"dim": 0}, "float32", 4 * 630),
+        (2.0, "3", 3.0),
+        (2, "0.5", 0.5),
+        (50, "1e2", 100),
+        (True, "false", False),
+        ("Tanh", "tensor", "tensor"),
+        (None, "(0, 1)", (0, 1)),
+        (None, "Fast", "Fast"),
     ],
 )
-def test_bytes_moved(op, params, dtype, expected):
-    operation = OPERATIONS[op]
-    resolved = operation.resolve(params, DTYPES[dtype])
-    assert operation.bytes_moved(resolved, DTYPES[dtype], (20, 30)) == expected
+def test_a_plain_default_decides_the_type(default, typed, value):
+    read = Parameter(default).read("x", typed)
+    assert (read, type(read)) == (value, type(value))
+
+
+def test_a_point_as_a_thousands_mark_is_not_guessed_at():
+    with pytest.raises(InputError, match="ambiguous"):
+        Parameter(0, "integer").read("high", "1.000")

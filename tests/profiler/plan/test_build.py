@@ -48,7 +48,7 @@ def test_gaps_in_a_grid_are_skipped_and_listed():
         ({"impls": "/no/python"}, "neither a Python"),
         ({"impls": ["torch", "curand"]}, "only on cuda"),
         ({"params": {"sigma": 1}}, "unknown parameter 'sigma'; choose from mean, std"),
-        ({"params": {"std": -1}}, "std > 0"),
+        ({"params": {"std": -1}}, "std >= 0"),
         ({"ops": "var", "params": {"dim": 1}}, "1-D tensor"),
         ({"layouts": "transposed"}, "cannot be transposed"),
         ({"threads": 0}, "thread count"),

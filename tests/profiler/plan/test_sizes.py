@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,7 +23,8 @@ from randviz.plan.sizes import read_sizes, show_shape
         ("1,000,000", [10**6]),
         ("16,777,216", [2**24]),
         ("128,256,512", [128, 256, 512]),
-        ("[8; 4096 16]", [8, 16, 4096]),
+        ("8; 4096 16", [8, 16, 4096]),
+        ("[4096]", [4096]),
         ("2**10..2**12", [1024, 2048, 4096]),
         ("2^10 to 2^14:4", [1024, 4096, 16384]),
         ("8..8000", [8, 80, 800, 8000]),
@@ -77,3 +79,38 @@ def test_any_text_gives_sizes_or_an_input_error(text):
         assert "\n" not in str(error)
     else:
         assert all(n >= 1 for shape in shapes for n in shape)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        torch.Size([32, 64]),
+        (32, 64),
+        np.zeros((32, 64)).shape,
+        "(32, 64)",
+        "(32,64)",
+        "torch.Size([32, 64])",
+        [(32, 64)],
+        "[[32, 64]]",
+    ],
+    ids=repr,
+)
+def test_a_shape_is_one_size(given):
+    assert read_sizes(given) == [(32, 64)]
+
+
+def test_shapes_and_sizes_side_by_side():
+    assert read_sizes("(1000, 1000), 2**10, (8,), (100,100,100)") == [
+        (8,),
+        (1024,),
+        (100, 100, 100),
+        (1000, 1000),
+    ]
+
+
+@pytest.mark.parametrize(
+    "given", ["[32, 32]", "[32, 64]", "1.000", "1.048.576", [32, 32]], ids=repr
+)
+def test_what_could_mean_two_things_is_refused(given):
+    with pytest.raises(InputError, match=r"ambiguous|repeats"):
+        read_sizes(given)

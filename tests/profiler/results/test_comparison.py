@@ -68,7 +68,7 @@ def test_a_point_that_has_disappeared_fails_the_gate():
 
 def test_a_slow_rank_stands_out():
     records = [made_run({"a": time}, rank=rank).record for rank, time in enumerate([1, 1.5, 1])]
-    ranks = Run(merge(records)).ranks
+    ranks = Run(merge(records, [])).ranks
     assert list(ranks.slow) == [False, True, False]
     assert ranks.relative_time[1] == pytest.approx(1.5)
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -61,8 +62,8 @@ def test_a_failed_write_leaves_the_earlier_file(saved, monkeypatch):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 10**5, "damaged"),
         (lambda text: '{"cells": []}', "not a randviz run file"),
-        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
-        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged at version"),
+        (lambda text: text.replace('"version":2', '"version":3'), "format 3.*upgrade"),
+        (lambda text: text.replace('"version":2', '"version":"2"'), "damaged at version"),
         (lambda text: text.replace('"baseline":"', '"baseline":"x'), "damaged at plan.*baseline"),
         (lambda text: text.replace('_samples_s":[', '_samples_s":[-1,', 1), "points.0.latency"),
         (lambda text: text.replace('"threads":1', '"threads":0'), "impossible"),
@@ -89,3 +90,46 @@ def test_loading_comparing_and_drawing_need_no_torch(saved):
         "assert not {'torch', 'triton', 'numba', 'pynvml'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, saved], check=True)
+
+
+FORMAT_1 = sorted(Path(__file__).with_name("format1").glob("*.json"))
+
+
+def holds(new, old):
+    """Whether everything in `old` is in `new`."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+def test_format_1_opens_whole(path, tmp_path):
+    old, run = json.loads(path.read_text()), randviz.load(path)
+    assert old.pop("version") == 1
+    for check, fit in zip(old["checks"], run.checks, strict=True):
+        if check["fit"] is None:
+            assert (fit.verdict, check["cause"] in fit.summary) == ("unchecked", True)
+            del check["fit"]
+        elif check["fit"]["too_few"] and check["fit"]["verdict"] != "fail":
+            check["fit"]["verdict"] = "inconclusive"
+    assert holds(json.loads(run.to_json()), old)
+    assert randviz.load(run.save(tmp_path / "again.json")).record == run.record
+    assert run.report(tmp_path / "a.html").stat().st_size
+    assert set(randviz.compare(run, run).speedups.speedup) == {1}
+
+
+def test_a_format_1_run_is_compared_with_a_new_one():
+    old = randviz.load(FORMAT_1[0])
+    options = {"params": {"std": "tensor"}, "layouts": "strided", "sizes": [8], "threads": 1}
+    new = randviz.sweep("normal", impls=["torch", "randviz"], device="cpu", fit=False, **options)
+    comparison = randviz.compare(old, new)
+    assert list(comparison.speedups.impl) == ["torch"]
+    assert list(comparison.streams.impl) == ["torch"]
+
+
+def test_a_damaged_format_1_file_is_explained(tmp_path):
+    (tmp_path / "a.json").write_text(FORMAT_1[0].read_text().replace('"layout"', '"shape2"'))
+    with pytest.raises(InputError, match="damaged"):
+        randviz.load(tmp_path / "a.json")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from randviz.errors import InputError
-from randviz.sources.packing import pack_function
+from randviz.sources.function import pack_function
 
 CELLS = [
     "import randviz, triton, triton.language as tl",

@@ -1,37 +1,41 @@
 """Every built-in implementation of every operation computes that operation."""
 
 import pytest
-import torch
-from scipy import stats
 
-from randviz.correctness.candidate import output
+import randviz
 from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.dtypes import DTYPES
-from randviz.sources.libraries.library import IMPLEMENTATIONS
-from randviz.sources.loading import keywords, load_function
-from randviz.sources.source import read_source
+from randviz.sources.libraries.registry import LIBRARIES
 
-PAIRS = [(name, op) for name, entry in IMPLEMENTATIONS.items() for op in entry.covers or OPERATIONS]
+PAIRS = [(name, op) for name, library in LIBRARIES.items() for op in library.routines]
 UNUSUAL = {"low": -3, "high": 5, "mean": 0.5, "std": 1.5, "lambd": 4, "median": 2, "sigma": 3}
 UNUSUAL |= {"p": 0.3, "dim": 1, "correction": 0}
 
 
 @pytest.mark.parametrize(("name", "op"), PAIRS)
 def test_it_follows_its_parameters(name, op, device):
-    entry, operation = IMPLEMENTATIONS[name], OPERATIONS[op]
-    offered = entry.covers[op] if entry.covers else operation.dtypes
-    dtype = DTYPES["float32" if "float32" in offered else "int32"]
-    if reason := entry.lacks(op, dtype.name, device, {}, "contiguous"):
+    library, operation = LIBRARIES[name], OPERATIONS[op]
+    offered = library.routines[op].dtypes or operation.dtypes
+    dtype = DTYPES["float32" if "float32" in offered else offered[0]]
+    if reason := library.lacks(operation, dtype.name, device, {}, "contiguous"):
         pytest.skip(reason)
-    given = {p.name: UNUSUAL[p.name] for p in operation.parameters if p.name in UNUSUAL}
-    params = operation.resolve(given, dtype)
-    function = load_function(read_source(name), operation)
-    x = (torch.randn(301, 333, device=device) * 9).to(getattr(torch, dtype.name))
-    result = function(x, **keywords(function, operation, params, dtype))
-    if operation.kind == "reduction":
-        expected = getattr(torch, op)(x.double(), **params).float()
-        torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-3)
-        return
-    law, values = operation.law(stats, dtype, **params), output(x, result).cpu().numpy()
-    for cut in law.ppf([0.1, 0.5, 0.9]):
-        assert (values <= cut).mean() == pytest.approx(law.cdf(cut), abs=0.01)
+    given = {key: UNUSUAL[key] for key in operation.params if key in UNUSUAL}
+    given |= {"low": 1} if dtype.name == "uint8" and "low" in given else {}
+    fit = randviz.check(name, op, given, dtype.name, device, 2**16, false_alarm_rate=1e-9)
+    assert fit, fit
+
+
+@pytest.mark.parametrize(
+    ("op", "params"),
+    [
+        ("normal", {"mean": 0.3, "std": 0}),
+        ("normal", {"mean": "tensor", "std": 0}),
+        ("uniform", {"low": 2, "high": 2}),
+        ("geometric", {"p": 1}),
+        ("bernoulli", {"p": 1}),
+    ],
+)
+def test_a_law_may_be_certain_where_the_kernels_allow_it(op, params, device):
+    options = {"params": params, "device": device, "samples": 2**19}
+    assert randviz.check("randviz", op, **options).verdict == "pass"
+    assert randviz.check(lambda out, **_: out.fill_(2.001), op, **options).verdict == "fail"

@@ -7,7 +7,7 @@ import torch
 import randviz
 from randviz.errors import InputError
 
-SMALL = {"device": "cpu", "samples": 1000}
+SMALL = {"device": "cpu", "samples": 2**16}
 CACHED = """
 import numba, numpy
 

@@ -4,7 +4,6 @@ import random
 import subprocess
 import sys
 import time
-import venv
 from functools import partial
 from pathlib import Path
 
@@ -109,17 +108,6 @@ def test_a_file_that_does_not_load_stops_the_sweep_before_it_starts(tmp_path):
     (tmp_path / "bad.py").write_text("import no_such_module\n")
     with pytest.raises(InputError, match=r"bad\.py failed to load: .*no_such_module"):
         sweep(impls=f"{tmp_path}/bad.py:f")
-
-
-@pytest.fixture
-def bare_python(tmp_path):
-    """An interpreter with torch and what torch needs, and an nvtx that takes no payload."""
-    venv.create(tmp_path / "bare", symlinks=True)
-    (packages,) = (tmp_path / "bare").glob("lib/*/site-packages")
-    for name in ("torch", "torchgen", "nvidia", "typing_extensions.py"):
-        (packages / name).symlink_to(Path(torch.__file__).parents[1] / name)
-    (packages / "nvtx.py").write_text("def push_range(message=None, domain=None): pass")
-    return tmp_path / "bare" / "bin" / "python"
 
 
 def test_another_interpreter_needs_only_torch(bare_python, device):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from randviz.correctness.fit import Fit
 from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.dtypes import DTYPES
+from randviz.operations.operation import tensor_forms
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.results.record import Ceiling, Check, Gpu, Machine, Point, Record, Stream
@@ -32,7 +33,7 @@ def made_up(speedups=None, *, gpu=False, verdicts=None, ranks=1, ops=None, **sel
         selection["impls"] = dict.fromkeys(["torch", *speedups], "torch")
     plan = make_job(Selection(ops, device="cpu", **selection)).plan
     described = {label: f"{label} in kernels.py" for label in speedups}
-    cases = tuple(replace(case, device="cuda") if gpu else case for case in plan.cases)
+    cases = tuple(on_gpu(case) if gpu else case for case in plan.cases)
     plan = replace(plan, cases=cases, implementations=plan.implementations | described)
     noise = random.Random(0)
     lasts = {(case.series, case.impl): case for case in cases}.values()
@@ -59,16 +60,21 @@ def made_up(speedups=None, *, gpu=False, verdicts=None, ranks=1, ops=None, **sel
     return Run(record)
 
 
+def on_gpu(case):
+    return replace(case, device="cuda", series=case.series.removesuffix("cpu") + "cuda")
+
+
 def _point(case, rank, speedup, noise):
-    operation = OPERATIONS[case.op]
-    moved = operation.bytes_moved(case.params, DTYPES[case.dtype], case.shape)
+    tensors = len(tensor_forms(case.params))
+    moved = case.size * DTYPES[case.dtype].itemsize * (1 + tensors)
+    traffic = "copy" if tensors else "write" if OPERATIONS[case.op].random else "read"
     time_s = 2e-6 + moved / (1e12 if case.on_gpu else 1e9 * case.threads**0.9)
     time_s *= (2 if rank == 2 else 1) / (speedup(case.size) if callable(speedup) else speedup)
     return Point(
         case=case,
         rank=rank,
         bytes_moved=moved,
-        traffic=operation.traffic(case.params),
+        traffic=traffic,
         calls=10,
         latency_samples_s=[time_s * noise.uniform(0.9999, 1.0001) for _ in range(12)],
         host_samples_s=[7e-6] * 12 * case.on_gpu,

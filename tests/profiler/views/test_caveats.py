@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import randviz
-from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.libraries.registry import LIBRARIES
 from randviz.views.caveats import caveats
 from randviz.views.sheet import Sheet
 from tests.profiler.views.synthetic import MACHINE, edited, made_up, with_failure, with_last_point
@@ -54,7 +54,7 @@ def test_what_was_skipped_is_listed():
 def test_a_changed_stream_matters_except_between_two_libraries():
     run = with_new_stream(made_up())
     assert "mine gives other numbers" in said(run)["The stream for a fixed seed has changed"]
-    described = run.plan.implementations | {"mine": IMPLEMENTATIONS["numpy"].summary}
+    described = run.plan.implementations | {"mine": LIBRARIES["numpy"].summary}
     assert said(edited(run, plan=replace(run.plan, implementations=described))) == {}
 
 

@@ -1,11 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from randviz.sources.libraries.library import IMPLEMENTATIONS
+from randviz.sources.libraries.registry import LIBRARIES
 from randviz.views.colours import PALETTE, colours_of
 
 
-@given(st.lists(st.text() | st.sampled_from(list(IMPLEMENTATIONS)), max_size=len(PALETTE)))
+@given(st.lists(st.text() | st.sampled_from(list(LIBRARIES)), max_size=len(PALETTE)))
 def test_no_two_labels_share_a_colour(labels):
     assert len(set(colours_of(labels).values())) == len(set(labels))
 

@@ -1,6 +1,7 @@
 import pytest
 
 import randviz
+from randviz.results.record import Check
 from randviz.views.conclusion import conclusion
 from randviz.views.sheet import Sheet
 from tests.profiler.views.synthetic import edited, made_up, with_last_point
@@ -41,8 +42,8 @@ def test_too_few_samples_claim_nothing():
         for p in run.record.points
     ]
     assert headlines(edited(run, points=points))[0] == (
-        "",
-        "mine shows no clear difference from torch",
+        "warn",
+        "mine could not be compared with torch",
     )
 
 
@@ -50,14 +51,46 @@ def test_a_failed_check_comes_before_the_speedup():
     first, second = conclusion(Sheet(made_up(verdicts={"mine": "fail"})))
     assert first.headline == "mine fails its fit check"
     assert "3.5 sigma" in first.detail
-    assert "faster" in second.headline
+    assert (second.tone, second.headline) == ("warn", "mine is wrong, so its speed does not count")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "word"),
+    [("fail", "wrong"), ("unchecked", "unchecked"), ("inconclusive", "unproven")],
+)
+def test_a_speedup_is_no_plain_win_without_a_sound_check(verdict, word):
+    run = made_up(verdicts={"mine": verdict}, ops="normal uniform exponential cauchy")
+    assert "good" not in dict(headlines(run))
+    assert set(run.speedups().fit) == {verdict}
+    markdown = run.to_markdown()
+    assert markdown.count(f"faster, {word}") == len(run.speedups())
+    assert markdown.count(f"2.00×, {word}") == 4
+
+
+def test_a_run_that_stopped_before_a_check_does_not_pass():
+    run = made_up()
+    stopped = edited(run, checks=run.record.checks[:1], state="unfinished")
+    assert headlines(stopped)[0] == ("bad", "mine has not completed its fit check")
+    assert not any("pass" in headline for _, headline in headlines(stopped))
+    assert list(stopped.fits.verdict) == ["pass", "unchecked"]
+    assert not stopped.checks
+    running = conclusion(Sheet(stopped), running=True)
+    assert [statement.headline for statement in running] == [
+        "mine is 2.00× faster than torch, with unchecked output",
+        "1 fit check still to come",
+    ]
+
+
+def test_a_verdict_names_the_parameters_that_it_covers():
+    assert "normal(mean=0, std=2)" in conclusion(Sheet(made_up(params={"std": 2})))[-1].detail
 
 
 def test_a_check_that_could_not_run_is_no_pass():
     run = made_up()
-    lost = run.checks[1].model_copy(update={"fit": None, "status": "crashed"})
-    said = headlines(edited(run, checks=(run.checks[0], lost)))
-    assert said[0] == ("bad", "mine could not run its fit check")
+    kept, other = run.record.checks
+    lost = Check.not_run(other.case, 0, "SIGSEGV", status="crashed")
+    said = headlines(edited(run, checks=(kept, lost)))
+    assert said[0] == ("bad", "mine has not completed its fit check")
     assert not any("pass" in headline for _, headline in said)
 
 

@@ -48,7 +48,7 @@ def test_a_file_that_does_not_load_is_reported_and_loses_nothing(board, tmp_path
 
 def test_speedups_follow_the_chosen_baseline(board):
     board.present(made_up())
-    board.shelf.against.label = "mine"
+    board.saved.against.label = "mine"
     assert "torch is 2.00× slower than mine" in board.canvas.html
     assert board.result.plan.command.endswith("--baseline mine")
 
@@ -59,10 +59,10 @@ def test_a_kept_run_is_compared_with_the_next(board):
     board.present(made_up({"mine": 3}))
     assert isinstance(board.result, Comparison)
     assert "mine is 1.50× faster than before" in board.canvas.html
-    board.shelf.against.label = "torch"
+    board.saved.against.label = "torch"
     assert "mine is 3.00× faster than torch" in board.canvas.html
     assert "mine, baseline" in board.canvas.html
-    board.shelf.overlaid.value = []
+    board.saved.overlaid.value = []
     assert "mine, baseline" not in board.canvas.html
 
 
@@ -71,14 +71,14 @@ def test_a_kept_run_with_nothing_in_common_says_so(board):
     board.keep()
     board.present(run := made_up())
     assert board.result is run
-    assert "no point in common" in board.shelf.message.text
+    assert "no point in common" in board.saved.message.text
 
 
 def test_a_damaged_file_is_reported(board, tmp_path):
     (tmp_path / "bad.json").write_text("{")
-    board.shelf.path.value = "bad.json"
-    board.shelf.read(overlay=False)
-    assert "damaged" in board.shelf.message.text
+    board.saved.path.value = "bad.json"
+    board.saved.read(overlay=False)
+    assert "damaged" in board.saved.message.text
     assert board.run is None
 
 

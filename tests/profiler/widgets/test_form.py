@@ -112,3 +112,24 @@ def test_with_a_gpu_the_defaults_follow_the_device(monkeypatch):
     assert plan_of(form).cases == make_job(Selection(device="cpu")).plan.cases
     form.study.value = "variance"
     assert plan_of(form) == make_job(Selection(study="variance")).plan
+
+
+def test_an_operation_can_be_added_and_brings_its_baseline(form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ops.py").write_text(
+        "import randviz\ntop = randviz.Operation('top', params={'k': 5}, reference=print, dtypes='bf16')"
+    )
+    form.operations.text.value = "ops.py:top"
+    form.operations.add()
+    form.params.boxes["k"].value = "3, 5"
+    plan = plan_of(form)
+    assert (list(plan.implementations), form.operations.signatures.text) == (
+        ["reference"],
+        "top: f(x, k)",
+    )
+    assert {case.series.rpartition(" ")[0] for case in plan.cases} == {
+        f"top(k={k}) bfloat16 contiguous" for k in (3, 5)
+    }
+    assert "only built-in operations" in form.impls.chips.reasons["torch"]
+    form.ops.value = ["normal"]
+    assert list(plan_of(form).implementations) == ["torch", "randviz"]

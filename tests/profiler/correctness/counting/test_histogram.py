@@ -5,8 +5,8 @@ from scipy import stats
 
 from randviz.correctness.counting.batch import bits_of, keys_of
 from randviz.correctness.counting.histogram import Histogram
-from randviz.correctness.distributions.law import scipy_law
 from randviz.correctness.distributions.model import build_model
+from randviz.correctness.distributions.reading import one_law, read_distribution
 from randviz.operations.dtypes import DTYPES
 
 
@@ -29,14 +29,15 @@ from randviz.operations.dtypes import DTYPES
     ],
 )
 def test_every_bit_pattern_lands_where_a_plain_search_puts_it(laws, dtype, device):
-    layout = build_model(
-        {str(i): scipy_law(law) for i, law in enumerate(laws)}, DTYPES[dtype]
-    ).layout
+    binning = build_model(
+        {str(i): one_law(read_distribution(law), DTYPES[dtype]) for i, law in enumerate(laws)},
+        DTYPES[dtype],
+    ).binning
     element = getattr(torch, dtype)
     typical = torch.from_numpy(laws[0].rvs(300_001, random_state=0)).to(element)
     bits = bits_of(typical)
     limits = torch.iinfo(bits.dtype)
-    edges = torch.from_numpy(layout.groups[0].edges).to(bits.dtype)
+    edges = torch.from_numpy(binning.groups[0].edges).to(bits.dtype)
     odd = [torch.empty_like(bits).random_(limits.min, None), edges, edges - 1, -edges]
     values = torch.cat([bits, *odd, bits.new_tensor([limits.min, limits.max, 0])]).view(element)
     groups = torch.randint(len(laws), values.shape, dtype=torch.uint8)
@@ -44,13 +45,13 @@ def test_every_bit_pattern_lands_where_a_plain_search_puts_it(laws, dtype, devic
     keys = keys_of(values).long().numpy()
     each = [
         o + np.searchsorted(g.edges, keys, "right")
-        for o, g in zip(layout.offsets, layout.groups, strict=False)
+        for o, g in zip(binning.offsets, binning.groups, strict=False)
     ]
     expected = np.choose(groups.numpy(), each)
 
-    histogram = Histogram(layout, torch.device(device))
+    histogram = Histogram(binning, torch.device(device))
     arguments = values.to(device), groups.to(device) if len(laws) > 1 else None
     bins, counts = histogram.locate(*arguments)
     assert np.array_equal(bins.cpu(), expected)
-    assert np.array_equal(counts.cpu(), np.bincount(expected, minlength=layout.bins))
+    assert np.array_equal(counts.cpu(), np.bincount(expected, minlength=binning.bins))
     assert torch.equal(histogram.count(*arguments), counts)

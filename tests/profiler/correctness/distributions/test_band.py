@@ -38,7 +38,7 @@ def test_large_integers_are_held_to_their_law(dtype):
 
 def test_a_check_that_could_tell_nothing_says_so():
     fit = check(np.zeros(COUNT, "float32"), "normal", {"std": 1e-40})
-    assert (fit.verdict, fit.too_few, fit.too_narrow) == ("pass", True, True)
+    assert (fit.verdict, fit.too_few, fit.too_narrow) == ("inconclusive", True, True)
     assert "too narrow in float32" in fit.summary
 
 

@@ -60,7 +60,7 @@ def test_results_load_without_scipy_and_the_judge_without_torch():
     code = """
 import sys, randviz.correctness.fit, randviz.views.fit_figure
 assert not {"torch", "scipy"} & set(sys.modules)
-import randviz.correctness.distributions.verdict, randviz.correctness.accuracy.ulps
+import randviz.correctness.distributions.verdict
 assert not {"torch", "numba"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

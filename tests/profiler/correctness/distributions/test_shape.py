@@ -8,17 +8,21 @@ from scipy import stats
 
 from randviz.correctness.distributions import shape
 from randviz.correctness.distributions.band import build_band
-from randviz.correctness.distributions.law import scipy_law
 from randviz.correctness.distributions.levels import COARSE
 from randviz.correctness.distributions.model import build_model
 from randviz.correctness.distributions.moments import moments
+from randviz.correctness.distributions.reading import one_law, read_distribution
 from randviz.operations.dtypes import DTYPES
 
 TESTS = (shape.single_values, *shape.PLACES, shape.goodness_of_fit, moments)
 
 
 def band_of(law, dtype):
-    return build_model({"": scipy_law(law)}, DTYPES[dtype]).groups[0].band
+    return (
+        build_model({"": one_law(read_distribution(law), DTYPES[dtype])}, DTYPES[dtype])
+        .groups[0]
+        .band
+    )
 
 
 def log_p(test, band, counts):

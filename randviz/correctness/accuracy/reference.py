@@ -1,0 +1,106 @@
+"""Runs an operation's reference: in float64 for its values, and as it is for its dtypes."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from randviz.correctness.candidate import Candidate
+from randviz.errors import InputError
+from randviz.operations.operation import named_arguments
+from randviz.timing.buffers import Operands
+from randviz.timing.operands import INPUT_SEED
+
+_NUDGE = 2.0**-22  # relative; about what float32 arithmetic does to a term
+_FEW_RESULTS, _DRAWS = 64, 4
+_SIGNS = 2**16 + 1  # random signs, which a long input uses over and over
+
+
+class Reference:
+    def __init__(self, candidate: Candidate) -> None:
+        reference = candidate.operation.reference
+        assert reference is not None
+        self._own = replace(candidate, function=reference, role="reference")
+        self._wide = replace(self._own, role="reference, run in float64,")
+        self._widens_itself = "compute_dtype" in (named_arguments(reference) or {})
+        self._dtypes: list[torch.dtype | None] | None = None
+
+    def values(self, operands: Operands) -> tuple[torch.Tensor, ...]:
+        if self._widens_itself:
+            return self._run(self._wide, operands, compute_dtype=torch.float64)
+        return self._run(self._wide, {key: _widened(value) for key, value in operands.items()})
+
+    def dtypes(self, operands: Operands, count: int) -> list[torch.dtype | None]:
+        """None where the reference does not tell, as when torch lacks it in float8."""
+        if self._dtypes is None:
+            self._dtypes = [None] * count
+            copies = {k: v.clone() if torch.is_tensor(v) else v for k, v in operands.items()}
+            with contextlib.suppress(InputError):
+                self._dtypes = [self._meant(r.dtype) for r in self._run(self._own, copies)]
+        return self._dtypes
+
+    def typical(self, operands: Operands, values: tuple[torch.Tensor, ...]) -> list[torch.Tensor]:
+        """How large each result would be if its terms did not cancel.
+
+        That is how far it moves when each input is nudged by its own share, over the nudge.
+        """
+        # Few results need more draws to be sure of. Among many, some jump on one side only.
+        few = max(value.numel() for value in values) < _FEW_RESULTS
+        patterns, nudges = (_DRAWS, [_NUDGE]) if few else (_DRAWS // 2, [_NUDGE, -_NUDGE])
+        moves = [torch.zeros_like(value, dtype=torch.float64) for value in values]
+        generator = torch.Generator().manual_seed(INPUT_SEED)
+        for _ in range(patterns):
+            signs = (
+                torch.randint(2, (_SIGNS + len(operands),), generator=generator, device="cpu") * 2.0
+                - 1
+            )
+            for nudge in nudges:
+                nudged = {
+                    key: _nudged(value, signs[turn:][:_SIGNS].double() * nudge)
+                    for turn, (key, value) in enumerate(operands.items())
+                }
+                for total, value, other in zip(moves, values, self.values(nudged), strict=True):
+                    if value.is_floating_point() or value.is_complex():
+                        torch.hypot(
+                            total, (other - value).abs().double().nan_to_num(0, 0), out=total
+                        )
+        return [with_median(total / (_NUDGE * _DRAWS**0.5)) for total in moves]
+
+    def _run(self, by: Candidate, operands: Operands, **extras: Any) -> tuple[torch.Tensor, ...]:
+        with torch.no_grad():
+            return by.observed(by.results(operands, by.call(operands, **extras)), operands)
+
+    def _meant(self, dtype: torch.dtype) -> torch.dtype | None:
+        """A reference that computes in float64 by itself does not ask for a float64 result."""
+        case = getattr(torch, self._own.dtype.name)
+        if dtype == torch.float64 and case.is_floating_point:
+            return case  # type: ignore[no-any-return]
+        return dtype
+
+
+def with_median(sizes: torch.Tensor) -> torch.Tensor:
+    """Each size, or the usual one if that is larger: any one may be small by chance."""
+    if not sizes.numel():
+        return sizes
+    flat = sizes.reshape(-1)
+    return sizes.clamp(min=flat[:: len(flat) // 2**16 | 1].median())
+
+
+def _widened(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return value
+    wide = torch.complex128 if value.is_complex() else torch.float64
+    is_inexact = value.is_floating_point() or value.is_complex()
+    return value.detach().to(wide if is_inexact else value.dtype, copy=True)
+
+
+def _nudged(value: Any, nudges: torch.Tensor) -> Any:
+    if not isinstance(value, torch.Tensor) or not (value.is_floating_point() or value.is_complex()):
+        return value
+    wide = _widened(value).contiguous()
+    flat, factors = wide.view(-1), (1 + nudges).to(wide.device)
+    whole = len(flat) - len(flat) % len(factors)
+    flat[:whole].view(-1, len(factors)).mul_(factors)
+    flat[whole:].mul_(factors[: len(flat) - whole])
+    return wide

@@ -1,0 +1,1 @@
+"""The `like` oracle: a two-sample test against a trusted random function."""

@@ -1,0 +1,34 @@
+"""torch's global switches. They decide which kernels a function runs, so a worker copies them."""
+
+import sys
+from typing import Any
+
+_CONFIGS = ("torch._inductor.config", "torch._dynamo.config")
+
+
+def read_torch_settings() -> dict[str, Any]:
+    if (torch := sys.modules.get("torch")) is None:
+        return {}
+    return {
+        "default dtype": torch.get_default_dtype(),
+        "deterministic": torch.are_deterministic_algorithms_enabled(),
+        "warn only": torch.is_deterministic_algorithms_warn_only_enabled(),
+        "matmul precision": torch.get_float32_matmul_precision(),
+        "configs": {n: sys.modules[n].save_config() for n in _CONFIGS if n in sys.modules},
+    }
+
+
+def restore_torch_settings(settings: dict[str, Any]) -> None:
+    if not settings:
+        return
+    import importlib
+
+    import torch
+
+    torch.set_default_dtype(settings["default dtype"])
+    if settings["deterministic"]:  # the call takes a second, as it imports the compiler
+        torch.use_deterministic_algorithms(True, warn_only=settings["warn only"])
+    if settings["matmul precision"] != "highest":
+        torch.set_float32_matmul_precision(settings["matmul precision"])
+    for name, saved in settings["configs"].items():
+        importlib.import_module(name).load_config(saved)
