@@ -16,7 +16,7 @@ from scipy import stats
 
 import randviz
 from randviz.operations.catalogue import OPERATIONS
-from randviz.sources.libraries.torch_calls import find
+from randviz.sources.libraries.torch_calls import TORCH
 
 CASES = (
     ("normal", "float32", {}),
@@ -33,7 +33,7 @@ CASES = (
 
 
 def check_seconds(op, dtype, params, device, samples):
-    sampler, sampling_s = find(OPERATIONS[op]), 0.0
+    sampler, sampling_s = TORCH.load(OPERATIONS[op]), 0.0
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
 
     def timed(out, **params):

@@ -22,6 +22,7 @@ import randviz
 import randviz_kernels as rk
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
+from randviz.sweeping.pool import assignment_of
 from randviz.sweeping.session import Session
 from randviz.timing.blocker import blocker_for
 from randviz.worker.bench import Bench
@@ -46,7 +47,7 @@ def accuracy() -> None:
 
     job = make_job(Selection(["normal", "var"], sizes="2**10..2**28:4", device="cuda", fit=False))
     timings = Session(job).execute().timings
-    bench, rows = Bench(job.sources, cold=True, gpu=0), []
+    bench, rows = Bench(assignment_of(job)), []
     for case, ours in zip(job.plan.cases, timings.latency_s, strict=True):
         (call,) = bench.calls(case, 1)
         peer = do_bench(call, return_mode="median") / 1e3
@@ -68,7 +69,7 @@ def awkward() -> None:
     impls = {
         "plain": "torch",
         "allocates": lambda out: torch.randn_like(out),
-        "synchronises": lambda out: (out.normal_(), torch.cuda.synchronize()),
+        "synchronises": lambda out: (out.normal_(), torch.cuda.synchronize())[0],
     }
     timings = quiet_sweep("normal", impls=impls, device="cuda", sizes="2**10..2**28:512").timings
     print((timings.pivot_table("latency_s", "size", "impl") * 1e6).round(2))

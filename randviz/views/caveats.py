@@ -11,7 +11,7 @@ from randviz.results.frames import POINT_KEYS, point_key
 from randviz.results.record import Outcome
 from randviz.sources.libraries.registry import LIBRARIES
 from randviz.views import units
-from randviz.views.blocks import Statement
+from randviz.views.blocks import Statement, Tone
 from randviz.views.sheet import Reading, Sheet
 
 MOST_CAUSES = 5
@@ -145,12 +145,17 @@ def _streams(sheet: Sheet) -> Iterator[Statement]:
             streams[row.impl, row.against_baseline].append(f"{row.op!s} {row.dtype!s}")
     for (impl, stream), places in streams.items():
         where = f"for {units.some_of(places, separator=', ')}"
-        if stream == "changed":
-            detail = f"{impl!s} gives other numbers than {sheet.baseline} {where}."
-            yield Statement("warn", "The stream for a fixed seed has changed", detail)
-        elif stream == "same":
-            detail = f"{impl!s} gives the same numbers as {sheet.baseline} {where}."
-            yield Statement("quiet", "The stream for a fixed seed is unchanged", detail)
+        same = "the same numbers as" if stream == "same" else "other numbers than"
+        if stream != "unseeded":
+            # Only two builds of one call, or two versions of one function, share a stream.
+            names = {
+                described.get(str(label), "").partition(" in ")[0].partition(",")[0]
+                for label in (impl, sheet.baseline)
+            }
+            tone: Tone = "warn" if stream == "changed" and len(names) == 1 else "quiet"
+            yield Statement(
+                tone, f"With a fixed seed, {impl!s} gives {same} {sheet.baseline}", f"{where}."
+            )
 
 
 def _slow_ranks(sheet: Sheet) -> Iterator[Statement]:

@@ -16,6 +16,7 @@ MOST_ELEMENTS = 2**22
 _SHORT, _MEDIUM = 7, 1021  # terms. In a short sum a wrong divisor shows in any dtype
 _OUTLIER = 2.0**10
 _RAMP_STEPS, _SPIKES = 32, 4
+_SPIKE_HEIGHTS = (1.5, 1.9, 1.0, 1.3, 1.7, 1.1)  # unequal, so that half of them are not half of all
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def telling_inputs(
     """Rewrites normal noise in place, into inputs in which every part of the tensor matters.
 
     In noise around 0 a few missing terms move a sum. Spikes show the ends, and a few places
-    between. A ramp makes each large part unlike the others, so none can stand for the whole.
+    between. A ramp makes each large part unlike the others, and even places unlike odd ones, so
+    that no part can stand for the whole.
     """
     yield Input("normal")
     if not format.floating or format.bits == 8:
@@ -136,9 +138,11 @@ def telling_inputs(
     within = torch.rand(_SPIKES, dtype=torch.float64, generator=generator, device="cpu").tolist()
     places = [0, size - 1, *(int((k + share) * size / _SPIKES) for k, share in enumerate(within))]
     before = flat()[places]
-    flat()[places] = min(2 * math.sqrt(terms) + 2, format.dtype.largest / 16)
+    height = min(2 * math.sqrt(terms) + 2, format.dtype.largest / 32)
+    flat()[places] = height * before.new_tensor(_SPIKE_HEIGHTS)
     yield Input("spiked")
     flat()[places] = before
     for step, piece in enumerate(flat().chunk(_RAMP_STEPS)):
         piece.mul_(0.25 + 2 * step / _RAMP_STEPS).add_(step / _RAMP_STEPS)
+    flat()[::2].mul_(1.5)
     yield Input("ramp")

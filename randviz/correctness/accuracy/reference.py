@@ -28,8 +28,10 @@ class Reference:
 
     def values(self, operands: Operands) -> tuple[torch.Tensor, ...]:
         if self._widens_itself:
-            return self._run(self._wide, operands, compute_dtype=torch.float64)
-        return self._run(self._wide, {key: _widened(value) for key, value in operands.items()})
+            results = self._run(self._wide, operands, compute_dtype=torch.float64)
+        else:
+            results = self._run(self._wide, {key: _widened(v) for key, v in operands.items()})
+        return tuple(_widened(result, copy=False) for result in results)
 
     def dtypes(self, operands: Operands, count: int) -> list[torch.dtype | None]:
         """None where the reference does not tell, as when torch lacks it in float8."""
@@ -87,12 +89,12 @@ def with_median(sizes: torch.Tensor) -> torch.Tensor:
     return sizes.clamp(min=flat[:: len(flat) // 2**16 | 1].median())
 
 
-def _widened(value: Any) -> Any:
+def _widened(value: Any, copy: bool = True) -> Any:
     if not isinstance(value, torch.Tensor):
         return value
     wide = torch.complex128 if value.is_complex() else torch.float64
     is_inexact = value.is_floating_point() or value.is_complex()
-    return value.detach().to(wide if is_inexact else value.dtype, copy=True)
+    return value.detach().to(wide if is_inexact else value.dtype, copy=copy)
 
 
 def _nudged(value: Any, nudges: torch.Tensor) -> Any:

@@ -59,7 +59,8 @@ class _Sample:
 
     def distance(self, frozen: Any, shift: float = 0, scale: float = 1) -> float:
         """Between the sample's CDF and that of shift + scale * law, beyond what rounding gives."""
-        gap = self.format.ulp(np.abs(self._at)) if self.format.floating else 0.25
+        gap = self.format.ulp(np.abs(self._at)) if self.format.floating else 0
+        gap = np.maximum(gap, 0.25 * self.law.whole)
         low, high = (frozen.cdf((self._at + side * gap - shift) / scale) for side in (-1, 1))
         return float(np.max([low - self._below, self._up_to - high]))  # NaN compares false
 

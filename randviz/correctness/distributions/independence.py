@@ -1,7 +1,7 @@
 """Dependence between values, within a call and from one call to the next."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -85,6 +85,10 @@ def _place(place: Place) -> str:
 TESTS = (repeated_stretches, clusters, echoes, correlations)
 
 
-def dependences(counts: Counts, threshold: float) -> list[str]:
-    strongest = (min(test(counts), default=Evidence(0, "")) for test in TESTS)
+def dependences(
+    counts: Counts,
+    threshold: float,
+    tests: Iterable[Callable[[Counts], Iterator[Evidence]]] = TESTS,
+) -> list[str]:
+    strongest = (min(test(counts), default=Evidence(0, "")) for test in tests)
     return [evidence.sentence for evidence in strongest if evidence.log_p < threshold]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -107,26 +108,35 @@ class Categorical:
         mass = values.softmax(-1) if distribution._param is given.get("logits") else values
         self.rows = np.arange(math.prod(mass.shape[:-1])).reshape(mass.shape[:-1])
         self._mass = (mass / mass.sum(-1, keepdim=True)).reshape(self.rows.size, -1).numpy()
-        self._running = np.pad(self._mass.cumsum(1), ((0, 0), (1, 0)))
+
+    @cached_property
+    def _rarer(self) -> Floats:
+        """For each outcome, the mass of those in its row that are less likely."""
+        order = np.argsort(self._mass, axis=1, kind="stable")
+        ordered, rarer = np.take_along_axis(self._mass, order, 1), np.empty_like(self._mass)
+        np.put_along_axis(rarer, order, ordered.cumsum(1) - ordered, 1)
+        return rarer
 
     def of_rows(self, row: Any) -> Any:
         if np.ndim(row):
-            return _Rows(self._mass, self._running, row)
+            return Rows(self._mass, self._rarer, row)
         return Tabulated.listing(np.arange(self._mass.shape[1], dtype=np.float64), self._mass[row])
 
 
 @dataclass(frozen=True)
-class _Rows:
+class Rows:
+    """Outcomes are ranked by their chance. In the order of their indices, most errors would cancel."""
+
     mass: Floats
-    running: Floats
+    rarer: Floats
     row: Ints
 
     def support(self) -> tuple[float, float]:
         return 0, self.mass.shape[1] - 1
 
-    def cdf(self, x: Floats) -> Floats:
-        count = np.clip(np.floor(np.nan_to_num(x)) + 1, 0, self.mass.shape[1])
-        return np.asarray(self.running[self.row, count.astype(np.int64)])
+    def below(self, x: Floats) -> Floats:
+        index = np.clip(np.nan_to_num(x), *self.support()).astype(np.int64)
+        return np.asarray(self.rarer[self.row, index])
 
     def pmf(self, x: Floats) -> Floats:
         index = np.clip(np.nan_to_num(x), *self.support()).astype(np.int64)

@@ -10,6 +10,7 @@ import torch
 from randviz.correctness.candidate import FaultError
 from randviz.correctness.counting.counts import Floats
 from randviz.correctness.distributions.reading import Distribution
+from randviz.correctness.distributions.torch_laws import Rows
 from randviz.correctness.distributions.wording import number
 from randviz.correctness.formats import Format
 from randviz.correctness.pieces import Index
@@ -44,7 +45,7 @@ def rank_values(
         largest = float(format.dtype.largest)
         size = np.minimum(np.abs(x), largest)
         gap = format.ulp(size) if format.floating else np.ones_like(x)
-        rounded = gap > 1 if distribution.discrete else np.True_
+        rounded = (gap > 1) & (not isinstance(frozen, Rows)) if distribution.discrete else np.True_
         shift = rounded * (_ARITHMETIC * size + _FLUSHED)
         # At a power of two, the gap towards 0 is half of the gap away from it.
         inwards = format.ulp(size * (1 - 2.0**-30)) if format.floating and format.bits < 32 else gap
@@ -53,7 +54,11 @@ def rank_values(
             down = np.maximum(down, size * 2.0**-51)  # or x - down would round back to x
         below = np.where(x <= -largest, -np.inf, np.minimum(x, largest) - down)
         above = np.where(x >= largest, np.inf, np.maximum(x, -largest) + up)
-        low, high = frozen.cdf(below), frozen.cdf(above)
+        if isinstance(frozen, Rows):
+            low = frozen.below(x)
+            high = low + frozen.pmf(x)
+        else:
+            low, high = frozen.cdf(below), frozen.cdf(above)
         mass = high - low
 
         def describe(chosen: Any, claim: str) -> str:

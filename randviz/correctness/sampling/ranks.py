@@ -19,7 +19,7 @@ from randviz.correctness.counting.batch import Batch, Span
 from randviz.correctness.counting.counter import Counter
 from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.bounds import Evidence, worst_binomial
-from randviz.correctness.distributions.independence import dependences
+from randviz.correctness.distributions.independence import TESTS, dependences, repeated_stretches
 from randviz.correctness.distributions.model import build_model
 from randviz.correctness.distributions.picture import draw_picture
 from randviz.correctness.distributions.reading import Distribution, one_law
@@ -110,13 +110,17 @@ def judge_ranks(
     assert counter
     counts, threshold = counter.count([], prefilled=False), threshold_for(rate)
     samples = int(counts.totals.sum())
+    by_chance = distribution.name == "Categorical"
+    ends = ("least likely", "likeliest") if by_chance else ("lowest", "highest")
     nearest, any_rounding = (
-        [e.sentence for e in [_misfit(both, slices.labels)] if e.log_p < threshold]
+        [e.sentence for e in [_misfit(both, slices.labels, ends)] if e.log_p < threshold]
         for both in histograms
     )
     # Ranks are as good as their margins, and a wrong law looks dependent on the inputs too.
     sharp = margin / samples < 1e-3 and not nearest
-    findings = any_rounding + (dependences(counts, threshold) if sharp else [])
+    findings = (
+        dependences(counts, threshold, TESTS if sharp else [repeated_stretches]) + any_rounding
+    )
     verdict: Verdict = "fail" if findings else "coarse" if nearest else "pass"
     findings = findings or (nearest and [*nearest, _OTHER_ROUNDING])
     if not drawn:
@@ -187,7 +191,7 @@ def _bin_of(ranks: Floats) -> Ints:
     return np.asarray(np.clip(steps, 0, len(_EDGES)), np.int64)
 
 
-def _misfit(histograms: Ints, labels: list[str]) -> Evidence:
+def _misfit(histograms: Ints, labels: list[str], ends: tuple[str, str]) -> Evidence:
     """The CDF of the ranks at every edge, over all elements and in each slice."""
     pooled = np.concatenate([histograms.sum(1, keepdims=True), histograms], axis=1)
     perhaps, surely = pooled.cumsum(2)[..., :-1]
@@ -200,7 +204,7 @@ def _misfit(histograms: Ints, labels: list[str]) -> Evidence:
     at, log_p = worst_binomial(hits.ravel(), trials.ravel(), low.ravel(), high.ravel())
     if not trials.flat[at]:
         return Evidence(0, "")
-    end = "highest" if upper.flat[at] else "lowest"
+    end = ends[bool(upper.flat[at])]
     claim = f"lie in the {end} {100 * tails.flat[at]:.3g}% of their own law"
     sentence = against(int(hits.flat[at]), int(trials.flat[at]), float(tails.flat[at]), claim)
     label = ["", *labels][at // len(_EDGES)]

@@ -22,7 +22,8 @@ sweep = partial(
 OPS = """
 import randviz, torch
 from helper import SCALE
-total = randviz.Operation("scaled sum", params={"k": 2}, reference=lambda x, k: x.sum(-1) * k * SCALE)
+scaled = lambda x, k: x.sum(-1) * k * SCALE
+total = randviz.Operation("scaled sum", params={"k": 2}, reference=scaled)
 def good(x, k):
     return x.mul(k * SCALE).sum(-1)
 def bad(x, k):
@@ -54,7 +55,8 @@ def test_each_oracle_is_timed_checked_saved_and_drawn(
     assert run.checks[-2].verified == 1
     script = (
         "import randviz, sys; run = randviz.load(sys.argv[1]); run.report(sys.argv[1] + '.html');"
-        "print(randviz.compare(run, run), run.checks[-1].figure()); assert 'torch' not in sys.modules"
+        "print(randviz.compare(run, run), run.checks[-1].figure());"
+        "assert 'torch' not in sys.modules"
     )
     subprocess.run(
         [sys.executable, "-c", script, run.save(tmp_path / "a.json")],

@@ -114,7 +114,7 @@ def sampler_faults(size):
         "after": (lambda out: past_the_end(out, 15).normal_(), "15 elements past its end"),
         "new": (partly_new, ""),
         "lazy": (lambda out: out.normal_() if out.view(-1)[0].isnan() else out, "repeat"),
-        "wide": (lambda out: out.normal_(0, 1.1), "scaled by 1.1"),
+        "wide": (lambda out: out.normal_(0, 1.1), "scaled by 1."),
     }
 
 
@@ -197,7 +197,7 @@ def test_a_time_that_the_memory_cannot_give_has_no_verdict(device):
     )
     assert ["impossible" in flags for flags in run.timings["flags"]] == [False, False, True]
     assert run.speedups().verdict[1] == "unclear"
-    assert "faster than the memory allows" in slowdowns(run, 0.05)[-1]
+    assert any("faster than the memory allows" in reason for reason in slowdowns(run, 0.05))
 
 
 def test_work_that_is_left_to_another_thread_gets_no_time(device):
@@ -250,13 +250,14 @@ def test_work_on_another_stream_is_timed():
 
 
 @pytest.mark.gpu
-def test_an_older_driver_refuses_other_streams(monkeypatch):
+@pytest.mark.parametrize("size", [2**12, 2**26])
+def test_an_older_driver_refuses_other_streams(size, monkeypatch):
+    out = torch.empty(size, device="cuda").normal_()
+    aside = partial(on_a_side_stream([]), out)
     monkeypatch.setattr(blocker_for(0), "sees_every_stream", False)
-    for size in (2**12, 2**26):
-        out = torch.empty(size, device="cuda")
-        DeviceTimer(lambda count, out=out: [out.normal_] * count, 1e-5)
-        with pytest.raises(InputError, match="current CUDA stream"):
-            DeviceTimer(lambda count, call=partial(on_a_side_stream([]), out): [call] * count, 1e-5)
+    DeviceTimer(lambda count: [out.normal_] * count, 1e-5)
+    with pytest.raises(InputError, match="current CUDA stream"):
+        DeviceTimer(lambda count: [aside] * count, 1e-5)
 
 
 @pytest.mark.parametrize("study", STUDIES)

@@ -117,7 +117,8 @@ def test_with_a_gpu_the_defaults_follow_the_device(monkeypatch):
 def test_an_operation_can_be_added_and_brings_its_baseline(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ops.py").write_text(
-        "import randviz\ntop = randviz.Operation('top', params={'k': 5}, reference=print, dtypes='bf16')"
+        "import randviz\n"
+        "top = randviz.Operation('top', params={'k': 5}, reference=print, dtypes='bf16')"
     )
     form.operations.text.value = "ops.py:top"
     form.operations.add()

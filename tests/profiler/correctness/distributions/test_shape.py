@@ -14,7 +14,12 @@ from randviz.correctness.distributions.moments import moments
 from randviz.correctness.distributions.reading import one_law, read_distribution
 from randviz.operations.dtypes import DTYPES
 
-TESTS = (shape.single_values, *shape.PLACES, shape.goodness_of_fit, moments)
+
+def rejected_moments(band, counts):
+    return moments(band, counts, np.zeros(0), threshold=0)
+
+
+TESTS = (shape.single_values, *shape.PLACES, shape.goodness_of_fit, rejected_moments)
 
 
 def band_of(law, dtype):
