@@ -57,7 +57,8 @@ def test_the_dashboard_opens(tmp_path):
 
 
 def test_a_users_kernel_is_profiled_and_its_cheap_twin_caught(tmp_path):
-    first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)"
+    first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)\n"
+    first += "randviz.sweep = partial(randviz.sweep, threads=1)"  # or a busy core voids the times
     defined, swept, checked = outputs_of("triton-kernel", tmp_path, first)
     assert ("There is no GPU" in defined) != torch.cuda.is_available()
     assert "mine is" in swept or "mine shows" in swept

@@ -54,7 +54,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
             found.append((f"Ceiling ({ceiling.device}{threads})", f"{rates} GB/s"))
     for name, operation in record.plan.operations.items():
         if not operation.builtin:
-            words = [operation.summary, f"{operation.signature}, judged by its {operation.oracle}"]
+            words = [operation.summary, f"{operation.signature}, judged by `{operation.oracle}`"]
             found.append((name, "; ".join(filter(None, words)) + _code(run, f"operation {name}")))
     found += [
         (label, text + _code(run, label)) for label, text in record.plan.implementations.items()

@@ -29,8 +29,10 @@ def seconds(value: float) -> str:
 
 def size(shape: Shape) -> str:
     """2^20, 8,000,000 or 200×300."""
+    if len(shape) > 1:
+        return "×".join(map(str, shape))
     text = show_shape(shape)
-    return f"{shape[0]:,}" if text.isdigit() else text.replace("x", "×")
+    return f"{shape[0]:,}" if text.isdigit() else text
 
 
 def memory(count: float) -> str:

@@ -57,7 +57,7 @@ class Operations:
     def __init__(self, own: Sequence[Chosen]) -> None:
         self.known = {one.operation.name: one for one in read_operations("all")}
         self.chips = Chips(label="Operations")
-        self.text = widgets.Text(placeholder="ops.py:name, or gamma(2)")
+        self.text = widgets.Text(placeholder="ops.py:name", tooltip="Or a SciPy law: gamma(2)")
         self.signatures, self.message = Message(), Message()
         adder = button("Add operation", self.add, "Add your own operation, or a SciPy law")
         parts = self.chips, self.signatures, row(self.text, adder), self.message

@@ -149,7 +149,7 @@ def judge_errors(errors: Sequence[ResultError], samples: int) -> Judgement:
     return Judgement(
         wrong[0].verdict if wrong else "pass",
         tuple(map(sentence, wrong[:_MOST_FINDINGS])),
-        notes=(f"{note} {sentence(excused[0])}",) if excused else (),
+        notes=(f"{note} {sentence(excused[0])}",) if excused and not wrong else (),
         samples=samples,
         errors=tuple(errors),
     )

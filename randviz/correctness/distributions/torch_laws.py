@@ -85,7 +85,7 @@ class TorchMethods:
         low, high = self.support()
         inside = (x > low) & (x < high)  # torch refuses a value outside the support
         found = self._distribution.cdf(torch.as_tensor(np.where(inside, x, self.ppf(0.5))))
-        return np.where(inside, found.detach().numpy(), x >= high)
+        return np.asarray(np.where(inside, found.detach().numpy(), x >= high))
 
     def sf(self, x: Any) -> Any:
         return 1 - self.cdf(x)
@@ -115,7 +115,7 @@ class Categorical:
         order = np.argsort(self._mass, axis=1, kind="stable")
         ordered, rarer = np.take_along_axis(self._mass, order, 1), np.empty_like(self._mass)
         np.put_along_axis(rarer, order, ordered.cumsum(1) - ordered, 1)
-        return rarer
+        return np.asarray(rarer)
 
     def of_rows(self, row: Any) -> Any:
         if np.ndim(row):
@@ -125,7 +125,7 @@ class Categorical:
 
 @dataclass(frozen=True)
 class Rows:
-    """Outcomes are ranked by their chance. In the order of their indices, most errors would cancel."""
+    """Outcomes are ranked by their chance. In the order of their indices, errors would cancel."""
 
     mass: Floats
     rarer: Floats

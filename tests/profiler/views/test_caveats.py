@@ -53,7 +53,7 @@ def test_what_was_skipped_is_listed():
 
 def test_a_changed_stream_matters_except_between_two_libraries():
     run = with_new_stream(made_up())
-    assert "mine gives other numbers" in said(run)["The stream for a fixed seed has changed"]
+    assert "normal float32" in said(run)["With a fixed seed, mine gives other numbers than torch"]
     described = run.plan.implementations | {"mine": LIBRARIES["numpy"].summary}
     assert said(edited(run, plan=replace(run.plan, implementations=described))) == {}
 

@@ -194,3 +194,31 @@ def test_a_port_in_use_is_a_one_line_error():
         done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "choose another --port" in done.stderr
+
+
+OPERATIONS = """
+import randviz, torch
+from torch.nn.functional import dropout
+
+op = randviz.Operation(
+    "dropout",
+    params={"p": 0.1},
+    inputs=lambda shape, dtype, device: torch.randn(shape, dtype=dtype, device=device),
+    like=lambda x, p: dropout(x, p),
+)
+
+def shifted(x, p):
+    return dropout(x.roll(1), p)
+"""
+
+
+def test_an_operation_of_the_users_is_added_run_and_drawn(page, tmp_path):
+    (tmp_path / "ops.py").write_text(OPERATIONS)
+    with dashboard_server("--impl", "ops.py:shifted", cwd=tmp_path) as (_, url):
+        page.goto(url)
+        page.get_by_placeholder("ops.py:name").fill("ops.py:op")
+        press(page, "Add operation")
+        expect(page.locator(".rv-ops")).to_contain_text("dropout: f(*inputs, p)")
+        sweep(page, "2**15", fit=True)
+        expect(page.get_by_role("heading", name="shifted fails its fit check")).to_be_visible()
+        expect(page.locator(".rv-fit .js-plotly-plot")).to_have_count(2)
