@@ -15,7 +15,8 @@ from randviz.timing.timer import Call
 
 GPU_BYTES = 2**30  # a launch's fixed cost is then under 1%
 _SHARE_BYTES = 2**13  # each thread's share is a multiple of this, so its streams stay aligned
-_READ_STREAMS = (1, 8)  # AMD's prefetchers do best with few, and Intel's with many
+_STEADY_S = 0.02  # a pass that takes longer than this is not repeated
+_READ_STREAMS = (2, 8)  # AMD's prefetchers do best with few, and Intel's with many
 
 
 def measure_ceilings(device: str, threads: int) -> Rates:
@@ -43,7 +44,7 @@ def _on_cpu(threads: int) -> Rates:
     starts = range(flat.data_ptr(), flat.data_ptr() + flat.nbytes, share)
 
     def rate(*calls: Call) -> float:
-        return max(flat.nbytes / _seconds(call) / 1e9 for call in calls * 2)
+        return max(flat.nbytes / _seconds(call) / 1e9 for call in calls)
 
     with ThreadPoolExecutor(threads) as pool:
 
@@ -53,13 +54,15 @@ def _on_cpu(threads: int) -> Rates:
 
         read = rate(*(everywhere(streaming.read, streams) for streams in _READ_STREAMS))
         copy = rate(everywhere(streaming.copy))
-        # One core of some Xeons writes faster with ordinary stores. torch's threads spin for a
-        # while afterwards, so this comes last.
-        write = max(rate(everywhere(streaming.write)), rate(partial(flat.fill_, 1.5)))
-    return Rates(write, read, copy)
+        write = rate(everywhere(streaming.write))
+    # On some cores torch's plain loops do better. Its threads spin on afterwards, so they go last.
+    return Rates(max(write, rate(partial(flat.fill_, 1.5))), max(read, rate(flat.sum)), copy)
 
 
 def _seconds(call: Call) -> float:
-    start = perf_counter()
-    call()
-    return perf_counter() - start
+    times: list[float] = []
+    while len(times) < 2 and sum(times) < _STEADY_S:
+        start = perf_counter()
+        call()
+        times.append(perf_counter() - start)
+    return min(times)
