@@ -8,7 +8,9 @@ import torch
 FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 COMPLEX = (torch.complex32, torch.complex64, torch.complex128)
 INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+FLOAT8 = (torch.float8_e4m3fn, torch.float8_e5m2)
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
+REALS = (*FLOATS, *INTEGERS, torch.bool)
 
 
 def dtype_name(dtype: torch.dtype) -> str:
@@ -22,8 +24,8 @@ def require_dtype(name: str, dtype: torch.dtype, allowed: tuple[torch.dtype, ...
 
 
 def stored_as(dtype: torch.dtype) -> torch.dtype:
-    """A bool is a byte in memory."""
-    return torch.uint8 if dtype == torch.bool else dtype
+    """A bool or a float8 is a plain byte to the kernels."""
+    return torch.uint8 if dtype == torch.bool or dtype in FLOAT8 else dtype
 
 
 def working(dtype: torch.dtype) -> torch.dtype:

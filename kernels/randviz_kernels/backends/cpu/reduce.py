@@ -1,0 +1,94 @@
+"""Launching the reductions on the CPU."""
+
+import math
+from array import array
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ...reducers.problem import Problem
+from ...runtime import layout
+from ...runtime.internals import empty_strided_cpu
+from ...runtime.layout import Axis
+from . import jobs, threads
+from .cache import Native, load
+from .tiling import Tiling, tiling
+
+
+class Variant(NamedTuple):
+    """What a kernel is compiled for."""
+
+    op: str
+    dtype: torch.dtype
+    result_dtype: torch.dtype
+    along: bool
+    contiguous: bool
+    split: bool
+
+    @property
+    def spread(self) -> bool:
+        return self.op not in ("sum", "mean")
+
+    @property
+    def guarded(self) -> bool:
+        """float64 has no wider type behind it, so it needs a good pivot and a safe scale."""
+        return self.spread and self.dtype == torch.float64
+
+    @property
+    def fields(self) -> int:
+        """How many of a summary's total, squares, pivot and scale are in use."""
+        return 1 + 2 * self.spread + self.guarded
+
+
+def allocator(size: tuple[int, ...], dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
+    """A function that makes a new tensor on its argument's device."""
+    strides = layout.dense_strides(size)
+    return lambda _: empty_strided_cpu(size, strides, dtype)
+
+
+def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
+    @cache
+    def prepare(thread_count: int) -> tuple[Native, "array[int]", int, int]:
+        cut = tiling(problem, thread_count)
+        types = problem.op, problem.dtype, problem.result_dtype
+        variant = Variant(*types, cut.along, cut.lane_stride == 1, cut.splits > 1)
+        kernel = load(f"randviz_{problem.op}", "reduce_loop.build", variant)
+        job = array("Q", _words(problem, cut))
+        partial_words = variant.split * job[jobs.CHUNKS] * cut.width * variant.fields
+        return kernel, job, -(-job[jobs.CHUNKS] // cut.batch), partial_words
+
+    def launch(x: Tensor, result: int, mean: int) -> None:
+        kernel, template, tasks, partial_words = prepare(torch.get_num_threads())
+        job = template[:]
+        job[jobs.SOURCE], job[jobs.RESULT], job[jobs.MEAN] = x.data_ptr(), result, mean
+        if partial_words:
+            partials = empty_strided_cpu((partial_words,), (1,), torch.float64)
+            job[jobs.PARTIALS] = partials.data_ptr()
+        threads.run(kernel, job.buffer_info()[0], tasks)
+
+    return launch
+
+
+def _words(problem: Problem, cut: Tiling) -> list[int]:
+    """The job, in the order that `jobs` gives, with zeros for the addresses."""
+    size, result_size = problem.dtype.itemsize, problem.result_dtype.itemsize
+    # The steps of a grid's axis are in the source, in the result and along the columns.
+    grid = [Axis(n, (step * size, out * result_size, 0)) for n, (step, out) in problem.kept]
+    columns, (column_step, result_step, _) = grid[cut.axis]
+    steps = column_step * cut.width, result_step * cut.width, cut.width
+    grid[cut.axis] = Axis(-(-columns // cut.width), steps)
+    grid.sort(key=lambda axis: axis.size > 1)  # an index into the last axis needs no division
+    tiles = math.prod(axis.size for axis in grid)
+
+    words = [0] * jobs.DIVISOR
+    words += problem.divisor_bits, columns, cut.width, problem.count
+    words += cut.splits, cut.chunk, cut.batch, tiles * cut.splits
+    words += cut.fold, column_step, result_step
+    words += (axis.size for axis in grid)
+    words += (axis.strides[i] for i in range(len(steps)) for axis in grid)
+    words += (axis.size for axis in problem.reduced)
+    words += (axis.strides[0] * size for axis in problem.reduced)
+    return words + [0] * (jobs.FINISHED + tiles - len(words) if cut.splits > 1 else 0)

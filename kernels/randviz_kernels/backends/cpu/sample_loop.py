@@ -1,0 +1,170 @@
+"""The sampling kernel: a formula on vectors, over neighbouring elements."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import llvmlite.binding as llvm
+import torch
+from llvmlite import ir
+from numba.core import cgutils
+from torch import int64, uint32, uint64
+
+from ...language.kernel import Kernel
+from ...language.lanes import Lanes, constant, where
+from ...language.lowering import Elements, Lowering, Outcome
+from ...language.philox import Draw, Stream
+from .cache import has, machine
+from .entries import entries
+from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
+from .retries import Retries
+from .vectors import CACHE_LINE, I64, PREFETCH_BYTES, Buffer, Vectors
+
+# Philox is a long chain of dependent multiplies, so several vectors of blocks go side by side:
+# as many, for each width of draw, as ran fastest before registers spilled.
+BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
+AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
+# A long formula would spill at that width, so it takes this many elements at a time.
+LANES, AVX512_LANES = 16, 32
+
+
+def build(symbol: str, kernel: Kernel) -> Any:
+    module = ir.Module()
+    module.triple = llvm.get_process_triple()
+    body = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64.as_pointer(), I64, I64]), "body")
+    body.linkage = "internal"
+    body.attributes.add("noinline")
+    vectors = Vectors(ir.IRBuilder(body.append_basic_block()))
+    job, first, stop = body.args
+    _Loop(kernel, vectors, job).emit(Lanes(vectors, first, int64), Lanes(vectors, stop, int64))
+    vectors.builder.ret_void()
+    for builder, arguments in entries(module, symbol):
+        builder.call(body, arguments)
+
+    parsed, target = llvm.parse_assembly(str(module)), machine()
+    parsed.data_layout = str(target.target_data)
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    passes = llvm.create_pass_builder(target, options)
+    passes.getModulePassManager().run(parsed, passes)
+    return parsed
+
+
+class _Loop:
+    """A step draws the bits of `step` elements. The formula then runs on `lanes` at a time."""
+
+    def __init__(self, kernel: Kernel, vectors: Vectors, job: Any) -> None:
+        self.kernel, self.vectors, self.job = kernel, vectors, job
+        self.blocks = AVX512_BLOCKS if has("avx512f") else BLOCKS
+        widths = [width for _, width in kernel.shared_draws] or [32]
+        self.step = max(self.blocks[width] * 128 // width for width in widths)
+        self.lanes = self.step if kernel.is_short else AVX512_LANES if has("avx512f") else LANES
+        self.first, self.out = self._word(FIRST), self._word(OUT).signed()
+        self.words = [self._word(OUT + 1 + i) for i in range(len(kernel.parameters))]
+        # In 64-bit lanes, one instruction multiplies the low halves and no shuffle is needed.
+        self.stream = Stream(self._word(KEY), self._word(STREAM), uint64)
+
+    def emit(self, first_task: Lanes, stop_task: Lanes) -> None:
+        kernel, vectors = self.kernel, self.vectors
+        stop = (stop_task * TASK_ELEMENTS).at_most(self._word(COUNT).signed())
+        formula = Lowering(kernel, kernel.first, vectors, self.stream, self.words)
+        if not kernel.retry:
+            with vectors.range(first_task * TASK_ELEMENTS, stop, self.step) as start:
+                for _ in self._step(formula, start, stop - start):
+                    pass
+            return
+        retries = Retries(kernel, vectors, self.stream, self.words, self.lanes)
+        with vectors.range(first_task * TASK_ELEMENTS, stop, TASK_ELEMENTS) as task:
+            end = stop.at_most(task + TASK_ELEMENTS)
+            with vectors.range(task, end, self.step) as start:
+                for place, outcome in self._step(formula, start, end - start):
+                    retries.note(place - task, outcome)
+            retries.finish(self.first, self.out, task, end - task)
+
+    def _step(
+        self, formula: Lowering, start: Lanes, left: Lanes
+    ) -> Iterator[tuple[Lanes, Outcome]]:
+        """Yields once, inside the loop over the step's vectors: where one starts, and its results."""
+        kernel, vectors = self.kernel, self.vectors
+        index = self.first + start.view(uint64)
+        sources = {i: self._source(i, dtype, start, left) for i, dtype in kernel.tensors.items()}
+        address, spare, out = self._place(self.out, kernel.dtype, start, left)
+        kept = {} if kernel.is_short else {d: self._kept(index, *d) for d in kernel.shared_draws}
+
+        with self._vectors_of_step(left) as lane:
+
+            def shared_draw(number: int, width: int) -> Any:
+                if kernel.is_short:
+                    return self._deal(index, number, width)
+                return [buffer.load(lane, self.lanes) for buffer in kept[number, width]]
+
+            def load(i: int) -> Lanes:
+                dtype = kernel.tensors[i]
+                return vectors.load((sources[i] + lane * dtype.itemsize).value, dtype, self.lanes)
+
+            def indices() -> Lanes:
+                return index + lane.view(uint64) + vectors.numbered(self.lanes, uint64)
+
+            outcome = formula.run(Elements(self.lanes, indices, load, shared_draw))
+            vectors.store((out + lane * kernel.dtype.itemsize).value, outcome.value)
+            if outcome.valid is not None:
+                with vectors.if_any(~outcome.valid):
+                    vectors.builder.store(I64(1), vectors.builder.gep(self.job, [I64(INVALID)]))
+            yield start + lane, outcome
+        with self._if_short(left):
+            self._copy(address, spare, left, kernel.dtype)
+
+    @contextmanager
+    def _vectors_of_step(self, left: Lanes) -> Iterator[Lanes]:
+        if self.kernel.is_short:
+            yield left.like(0)
+        else:
+            with self.vectors.range(0, left.at_most(self.step), self.lanes) as lane:
+                yield lane
+
+    def _deal(self, index: Lanes, number: int, width: int) -> Draw:
+        steps = self.vectors.numbered(self.blocks[width], uint64)
+        return self.stream.deal(index / (128 // width), steps, number, width)
+
+    def _kept(self, index: Lanes, number: int, width: int) -> list[Buffer]:
+        """A draw's bits and any spare bits, for the whole step."""
+        vectors, word = self.vectors, uint64 if width == 64 else uint32
+        buffers = [Buffer(vectors, word, self.step) for _ in range(1 + (width > 16))]
+        at_once = self.blocks[width] * 128 // width
+        with vectors.range(0, constant(vectors, self.step, int64), at_once) as lane:
+            draw: Any = self._deal(index + lane.view(uint64), number, width)
+            for buffer, part in zip(buffers, draw, strict=False):
+                buffer.store(lane, part)
+        return buffers
+
+    def _place(
+        self, base: Lanes, dtype: torch.dtype, start: Lanes, left: Lanes
+    ) -> tuple[Lanes, Lanes, Lanes]:
+        """Where a step's elements lie, a spare place for a step that is cut short, and which to use."""
+        address = base + start * dtype.itemsize
+        spare = Buffer(self.vectors, dtype, self.step).address()
+        for line in range(0, self.step * dtype.itemsize, CACHE_LINE):
+            self.vectors.prefetch((address + (PREFETCH_BYTES + line)).value)
+        return address, spare, where(left < self.step, spare, address)
+
+    def _source(self, i: int, dtype: torch.dtype, start: Lanes, left: Lanes) -> Lanes:
+        """Where to read a parameter. Lanes past the end repeat a real element, which is valid."""
+        vectors = self.vectors
+        address, spare, chosen = self._place(self.words[i].signed(), dtype, start, left)
+        with self._if_short(left):
+            one = vectors.load(address.value, dtype, 0)
+            vectors.store(spare.value, Lanes(vectors, vectors.splat(one.value, self.step), dtype))
+            self._copy(spare, address, left, dtype)
+        return chosen
+
+    def _if_short(self, left: Lanes) -> Any:
+        return cgutils.if_unlikely(self.vectors.builder, (left < self.step).value)
+
+    def _copy(self, to: Lanes, source: Lanes, count: Lanes, dtype: torch.dtype) -> None:
+        builder = self.vectors.builder
+        pointers = (builder.inttoptr(x.value, cgutils.voidptr_t) for x in (to, source))
+        cgutils.raw_memcpy(builder, *pointers, count.value, dtype.itemsize)
+
+    def _word(self, place: int) -> Lanes:
+        builder = self.vectors.builder
+        return Lanes(self.vectors, builder.load(builder.gep(self.job, [I64(place)])), uint64)

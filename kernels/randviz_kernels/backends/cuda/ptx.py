@@ -1,0 +1,82 @@
+"""The PTX instructions that stand in for portable functions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import float32, float64
+
+from ...language.elementary import unit, unit_less_one
+from ...language.lanes import Lanes, fma, polynomial
+
+_REGISTERS = {1: "r", 2: "h", 4: "r", 8: "l"}
+# From where, and with which Chebyshev fit of log2(1 + f) / f, a series takes over from lg2.
+_NEAR_ONE = 3 / 4, (1.4426959, -0.72118276, 0.48605058, -0.30583653, 0.5121341)
+_NEAR_ONE_16_BIT = 15 / 16, (1.442698, -0.7204943, 0.51671994)
+
+
+def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
+    match name, x.width, args:
+        # Left to itself, the compiler splits these into two or three instructions each.
+        case "multiply_wide", _, (multiplier,):
+            return _instruction("mul.wide.u32", x, x.like(multiplier), dtype=torch.uint64)
+        case "splice", _, (spare, pattern):
+            return _instruction("prmt.b32", x, spare, x.like(pattern))
+        case "less_as_byte", 32, (limit,):
+            steps = (
+                f"setp.lt.u32 p, ${i + 1}, ${i + 5}; @p add.u32 t, t, {256**i};" for i in range(4)
+            )
+            code = f".reg .pred p; .reg .u32 t; mov.u32 t, 0; {' '.join(steps)} mov.u32 $0, t;"
+            return _assembly(code, torch.uint8, [x, limit], pack=4)
+
+        case "log2_unit", 32, (dtype,):
+            # lg2 has a small absolute error, which near 1 is a large relative one.
+            start, series = _NEAR_ONE if dtype.itemsize > 2 else _NEAR_ONE_16_BIT
+            u, f = unit(x), unit_less_one(x)
+            near, far = f * polynomial(f, series), _instruction("lg2.approx.ftz.f32", u)
+            # Given a plain `where`, LLVM packs the conditions into words and unpacks them.
+            code = ".reg .pred p; setp.gt.f32 p, $1, $2; selp.f32 $0, $3, $4, p;"
+            return _assembly(code, float32, [u, u.like(start), near, far])
+        case "log2_rough", 32, _:
+            return _instruction("lg2.approx.ftz.f32", x)
+        case "sign_bit", 64, _:  # a comparison would take a turn of the float64 unit
+            return (x.view(torch.uint64) >> 32).to(torch.uint32) >> 31
+        case "exp2", 32, _:
+            return _instruction("ex2.approx.ftz.f32", x)
+        case "reciprocal", 32, _:
+            return _instruction("rcp.approx.ftz.f32", x)
+        case "root", 32, _:
+            return _instruction("sqrt.approx.ftz.f32", x)
+
+        # The exact float64 forms branch for special values. One cubic step triples 20 good bits.
+        case "reciprocal", 64, _:
+            guess = _instruction("rcp.approx.ftz.f64", x)
+            error = fma(-x, guess, 1)
+            return fma(guess, fma(error, error, error), guess)
+        case "root", 64, _:
+            guess = _instruction("rsqrt.approx.ftz.f64", x)
+            root = x * guess
+            error = fma(-root, guess, 1)
+            return fma(root * error, fma(error, 0.375, 0.5), root)
+
+        case "float_below", 32, _:
+            return _instruction("cvt.rz.f32.u32", x, dtype=float32)
+        case "float_below", 64, _:
+            return _instruction("cvt.rz.f64.u64", x, dtype=float64)
+        case "round_down", _, (torch.float16 | torch.float32 as dtype,):
+            return _instruction(f"cvt.rm.f{x.width // 2}.f{x.width}", x, dtype=dtype)
+    return None
+
+
+def _instruction(name: str, *inputs: Lanes, dtype: torch.dtype | None = None) -> Lanes:
+    operands = ", ".join(f"${i}" for i in range(len(inputs) + 1))
+    return _assembly(f"{name} {operands};", dtype or inputs[0].dtype, inputs)
+
+
+def _assembly(code: str, dtype: torch.dtype, inputs: Sequence[Lanes], pack: int = 1) -> Lanes:
+    """PTX that turns `pack` elements of each input into one register."""
+    types = dtype, *(x.dtype for x in inputs for _ in range(pack))
+    registers = ",".join(_REGISTERS[t.itemsize] for t in types)
+    places = ", ".join("{}" for _ in inputs)
+    arguments = '"{{' + code + '}}", ' + f'"={registers}", [{places}], {{dtype}}, True, {pack}'
+    return inputs[0].apply(f"tl.inline_asm_elementwise({arguments})", dtype, *inputs)

@@ -1,0 +1,106 @@
+"""What both kinds of sampling kernel are made of: arguments, draws and the report of a bad value."""
+
+from collections.abc import Callable
+
+import torch
+
+from ...dtypes import stored_as
+from ...language.kernel import Attempt, Kernel
+from ...language.lanes import Lanes, interleave
+from ...language.lowering import Elements, Lowering
+from ...language.philox import Draw, Stream
+from .addressing import Layout
+from .source import Source
+
+HELPERS = """
+@triton.jit
+def pair(x, which: tl.constexpr):
+    even, odd = tl.split(tl.reshape(x, [x.shape[0] // 2, 2]))
+    return odd if which else even
+
+@triton.jit
+def report(invalid, valid):
+    if tl.min(valid.to(tl.int32)) == 0:
+        tl.store(invalid.to(tl.pointer_type(tl.int32)), 1, invalid != 0)
+
+"""
+# The widest load or store of one thread.
+VECTOR_BYTES = 16
+
+
+def argument_names(kernel: Kernel, layout: Layout) -> list[str]:
+    """`invalid` is the address of a flag to raise for a bad parameter, or 0."""
+    words = [f"word{i}" for i in range(len(kernel.parameters))]
+    flag = ["invalid"] * kernel.checks
+    return ["key", "stream", "count", "out", *words, *flag, *layout.geometry_names()]
+
+
+def key_loads(layout: Layout) -> list[str]:
+    names = ("key", "stream") if layout.key_in_memory else ()
+    return [f"{name} = tl.load({name}.to(tl.pointer_type(tl.uint64)))" for name in names]
+
+
+def neighbours(kernel: Kernel) -> int:
+    """How many neighbouring elements a thread takes: whole blocks, and enough for one store."""
+    return max(kernel.per_block, VECTOR_BYTES // kernel.dtype.itemsize)
+
+
+class Body:
+    """The source of one Triton function that runs a kernel's formula."""
+
+    def __init__(self, kernel: Kernel, layout: Layout) -> None:
+        self.kernel, self.layout, self.source = kernel, layout, Source()
+        self.stream = Stream(self.word("key"), self.word("stream"), torch.uint32)
+
+    def word(self, name: str) -> Lanes:
+        return self.source.lanes(f"{name}.to(tl.uint64)", torch.uint64)
+
+    def lowering(self, attempt: Attempt) -> Lowering:
+        words = [self.word(f"word{i}") for i in range(len(self.kernel.parameters))]
+        return Lowering(self.kernel, attempt, self.source, self.stream, words)
+
+    def indices(self, size: int) -> str:
+        """Those of the `size` elements from `start`, which is a multiple of it."""
+        start = f"tl.multiple_of(start.to({self.layout.integer}), {size})"
+        return self.source.name(f"{start} + tl.arange(0, {size})")
+
+    def inside(self, index: str) -> str:
+        return f"{index} < count.to({self.layout.integer})"
+
+    def clamped(self, index: str) -> str:
+        """Lanes past the end read the last element, whose parameters are valid."""
+        return self.source.name(f"tl.minimum({index}, count.to({self.layout.integer}) - 1)")
+
+    def load(self, i: int, index: str) -> str:
+        tensor, dtype = 1 + list(self.kernel.tensors).index(i), self.kernel.tensors[i]
+        return f"tl.load({self.layout.pointers(self.source, index, tensor, f'word{i}', dtype)})"
+
+    def store(self, index: str, value: Lanes, mask: str | None = None) -> None:
+        pointers = self.layout.pointers(self.source, index, 0, "out", self.kernel.dtype)
+        self.source.line(f"tl.store({pointers}, {value.value}, {mask})")
+
+    def loader(self, expression: Callable[[int], str]) -> Callable[[int], Lanes]:
+        return lambda i: self.source.lanes(expression(i), stored_as(self.kernel.tensors[i]))
+
+    def elements(self, size: int, load: Callable[[int], str]) -> Elements:
+        """The `size` elements from `start`, for a first attempt."""
+        source, each = self.source, neighbours(self.kernel)
+
+        def indices() -> Lanes:
+            return self.word("start") + source.lanes(
+                f"tl.arange(0, {size}).to(tl.uint64)", torch.uint64
+            )
+
+        def shared_draw(number: int, width: int) -> Draw:
+            per_block = 128 // width
+            # Interleaving keeps a thread's blocks in that thread.
+            gap = each // per_block
+            steps = source.lanes(
+                f"tl.arange(0, {size // each}).to(tl.uint32) * {gap}", torch.uint32
+            )
+            while gap := gap // 2:
+                steps = interleave(steps, steps + gap)
+            first = self.word("start") >> per_block.bit_length() - 1
+            return self.stream.deal(first, steps, number, width)
+
+        return Elements(size, indices, self.loader(load), shared_draw)

@@ -1,1 +1,0 @@
-"""The arithmetic of every kernel, written once over `Lanes` and compiled for each target."""

@@ -1,0 +1,1 @@
+"""The reductions: their arithmetic, their shapes, their gradients and their public functions."""

@@ -1,0 +1,161 @@
+"""From a reduction's arguments to a kernel launch."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_compiling
+
+from ..dtypes import COMPLEX, FLOATS, require_dtype
+from ..runtime import guards, layout
+from ..runtime.internals import is_plainly_eager
+from ..runtime.plans import PLAIN, PLANS
+from . import gradients
+from .problem import Plan, make_plan, result_shape
+
+
+def reduce(
+    op: str,
+    x: Tensor,
+    dim: int | Sequence[int] | None,
+    correction: float | None,
+    keepdim: bool,
+    unbiased: bool | None = None,
+) -> list[Tensor]:
+    if unbiased is not None:
+        correction = _from_unbiased(unbiased, correction)
+    call = None
+    # Small calls are all overhead, so one that has been checked before goes straight to its plan.
+    if is_plainly_eager() and type(x) is Tensor and not x.requires_grad:
+        # The key has the arguments' types too: False and 0.0 equal 0, and are no dimension.
+        kinds = tuple(map(type, dim)) if type(dim) is tuple else type(dim)
+        try:
+            call = (
+                op, x.device, x.dtype, x.shape, x.stride(), x.is_neg(),
+                dim, kinds, correction, type(correction), keepdim,
+            )  # fmt: skip
+            known = PLANS.get(call)
+            plan = known[0] if known and guards.address(x, known[1]) else None
+        except (TypeError, RuntimeError):  # unhashable, or without memory
+            call = plan = None
+        if plan:
+            return plan(x)
+
+    guards.require_tensor("x", x)
+    require_dtype(op, x.dtype, FLOATS + COMPLEX)
+    plain = _is_plain(dim) and _is_plain(correction)
+    dims, correction = _dims(dim, x.dim()), _correction(correction)
+    if (
+        is_compiling()
+        or (x.requires_grad and torch.is_grad_enabled())
+        or type(x) not in guards.PLAIN
+        or x.is_meta
+    ):
+        guards.require_storage("x", x)
+        results: list[Tensor] = torch.ops.randviz.reduce(x, op, dims, correction, keepdim)
+        return results
+    results = _run(x, op, dims, correction, keepdim)
+    if call and plain and x.numel() and not (x.is_complex() or x.is_neg()):
+        plan = _plan(x, op, dims, correction, keepdim, x.dtype)
+        if plan:
+            PLANS.keep(call, (plan, layout.span(x)))
+    return results
+
+
+def _is_plain(value: Any) -> bool:
+    parts = value if type(value) is tuple else (value,)
+    return all(type(part) in PLAIN for part in parts)
+
+
+def _correction(value: Any) -> float:
+    if value is None:
+        return 1
+    # torch.compile cannot trace `isfinite` on a symbolic number.
+    if type(value) is int or (isinstance(value, float) and -math.inf < value < math.inf):
+        return value
+    if not hasattr(value, "__float__") or not math.isfinite(value):
+        raise ValueError(f"correction must be a finite number, not {value!r}")
+    return float(value)
+
+
+def _from_unbiased(unbiased: bool, correction: float | None) -> int:
+    if correction is not None:
+        raise TypeError("correction and unbiased were both given; pass one of them")
+    if not isinstance(unbiased, bool):
+        raise TypeError(f"unbiased must be True or False, not {unbiased!r}")
+    return 1 if unbiased else 0
+
+
+def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
+    """Sorted and non-negative. As in torch, an empty list means every dimension."""
+    if dim is None:
+        return tuple(range(rank))
+    given, limit = dim if isinstance(dim, (tuple, list)) else (dim,), max(rank, 1)
+    for d in given:
+        if type(d) is not int and (isinstance(d, bool) or not hasattr(d, "__index__")):
+            hint = "; `unbiased` is taken by keyword" if isinstance(dim, bool) else ""
+            raise TypeError(
+                f"dim must be an integer, a sequence of them or None, not {dim!r}{hint}"
+            )
+        if not -limit <= d < limit:
+            raise IndexError(f"dim must be from {-limit} to {limit - 1}, not {d}")
+    dims = sorted({operator.index(d) % limit for d in given})
+    if len(dims) < len(given):
+        raise ValueError(f"dim must name each dimension once, not {dim}")
+    return tuple(dims if dims and rank else range(rank))
+
+
+def _empty(x: Tensor, op: str, dims: Sequence[int], _: float, keepdim: bool) -> list[Tensor]:
+    first = x.dtype if op in ("sum", "mean") else x.dtype.to_real()
+    kinds = (first, x.dtype) if op.endswith("_mean") else (first,)
+    return [x.new_empty(result_shape(x.shape, dims, keepdim), dtype=kind) for kind in kinds]
+
+
+def _run(x: Tensor, op: str, dims: Sequence[int], correction: float, keepdim: bool) -> list[Tensor]:
+    if not x.numel():
+        fill = 0 if op == "sum" else math.nan
+        return [result.fill_(fill) for result in _empty(x, op, dims, correction, keepdim)]
+    guards.require_memory("x", x)
+    if x.is_neg() or x.is_conj():
+        x = x.resolve_neg().resolve_conj()
+    if not x.dtype.is_complex:
+        return _launch(x, op, tuple(dims), correction, keepdim, x.dtype)
+    parts = torch.view_as_real(x)
+    if op in ("sum", "mean"):
+        return [torch.view_as_complex(*_launch(parts, op, (*dims,), 0, keepdim, parts.dtype))]
+    # The variance of a complex number is the sum of those of its parts.
+    spreads, means = _launch(parts, "std_mean", (*dims,), correction, keepdim, torch.float64)
+    spread = torch.hypot(*spreads.unbind(-1))
+    spread = (spread if op.startswith("std") else spread.square_()).to(parts.dtype)
+    return [spread, torch.view_as_complex(means.to(parts.dtype))][: 1 + op.endswith("_mean")]
+
+
+def _plan(
+    x: Tensor, op: str, dims: tuple[int, ...], correction: float, keepdim: bool, dtype: torch.dtype
+) -> Plan | None:
+    call = op, x.is_cuda, x.dtype, dtype, x.shape, x.stride(), dims, correction, keepdim
+    return PLANS.get(call) or PLANS.keep(call, make_plan(*call))
+
+
+def _launch(
+    x: Tensor, op: str, dims: tuple[int, ...], correction: float, keepdim: bool, dtype: torch.dtype
+) -> list[Tensor]:
+    plan = _plan(x, op, dims, correction, keepdim, dtype)
+    if plan is None:
+        order = [*(d for d in range(x.dim()) if d not in dims), *dims]
+        x = x.permute(order).contiguous().movedim(list(range(x.dim())), order)
+        return _launch(x, op, dims, correction, keepdim, dtype)
+    return plan(x)
+
+
+torch.library.define(
+    "randviz::reduce", "(Tensor x, str op, int[] dims, float correction, bool keepdim) -> Tensor[]"
+)
+torch.library.impl("randviz::reduce", ("cpu", "cuda"), _run)
+torch.library.register_fake("randviz::reduce", _empty)
+torch.library.register_autograd(
+    "randviz::reduce", gradients.backward, setup_context=gradients.remember
+)

@@ -1,0 +1,58 @@
+"""Samplers inside torch.compile. With its key as an input, a call is a pure function."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+from torch import Tensor
+
+from . import general, keys
+from .recipes import Declaration
+
+# An operator takes no Python objects, so a graph names its sampler by a handle.
+_LAWS: WeakValueDictionary[str, Declaration] = WeakValueDictionary()
+_numbers = itertools.count()
+
+
+def register(law: Declaration) -> str:
+    handle = f"{law.name}#{next(_numbers)}"
+    _LAWS[handle] = law
+    return handle
+
+
+def record(
+    handle: str, x: Tensor, params: Sequence[Any], seed: int | None, validate: bool, key: Any
+) -> None:
+    """Put a call in the graph that is being compiled."""
+    tensors = [v if isinstance(v, Tensor) else None for v in params]
+    numbers = [0 if isinstance(v, Tensor) else v for v in params]
+    if seed is not None:
+        seed = keys.checked_seed(seed)
+        seed = seed - 2**64 if seed >= 2**63 else seed
+    elif key is None:
+        key = keys.in_compiled_graph(x.device)
+    torch.ops.randviz.fill_(x, handle, numbers, tensors, seed, key, validate)
+
+
+def _fill(
+    x: Tensor,
+    handle: str,
+    numbers: list[float],
+    tensors: list[Tensor | None],
+    seed: int | None,
+    key: Tensor | None,
+    validate: bool,
+) -> None:
+    params = [n if tensor is None else tensor for n, tensor in zip(numbers, tensors, strict=True)]
+    general.run(_LAWS[handle], x, params, None, seed, validate, key)
+
+
+torch.library.define(
+    "randviz::fill_",
+    "(Tensor(a!) x, str law, Scalar[] numbers, Tensor?[] tensors, SymInt? seed, Tensor? key, "
+    "bool validate) -> ()",
+)
+torch.library.impl("randviz::fill_", ("cpu", "cuda"), _fill)
+torch.library.register_fake("randviz::fill_", lambda *arguments: None)

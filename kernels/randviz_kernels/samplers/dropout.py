@@ -1,0 +1,89 @@
+"""Dropout. Its gradient draws the mask again from the same key, so no mask is stored."""
+
+from typing import Any
+
+import torch
+from torch import Generator, Tensor
+from torch.compiler import is_compiling
+
+from ..dtypes import FLOATS, require_dtype
+from ..language.lanes import Lanes, where
+from ..language.rng import Rng
+from ..language.rules import within
+from ..runtime import guards, keys, layout, parameters
+from ..runtime.filling import fill
+from ..runtime.keys import Key
+from ..runtime.recipes import Typed
+from ..runtime.sampler import sampler
+from .bernoulli import words_below
+
+_PROBABILITY = within("p", 0, 1)
+
+
+def dropout(
+    x: Tensor,
+    p: float = 0.5,
+    training: bool = True,
+    *,
+    generator: Generator | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    """Zero each element with probability p, and divide the others by 1 - p.
+
+    As in torch, the result is x itself when p is 0 or `training` is False.
+    """
+    guards.require_tensor("x", x)
+    require_dtype("dropout", x.dtype, FLOATS)
+    p = parameters.number("p", p)
+    if not 0 <= p <= 1:
+        raise _PROBABILITY.error({"p": p})
+    if not training or p == 0:
+        return x
+    if seed is not None:
+        keys.from_seed(seed, generator)
+        return _drop(x, p, seed, None)
+    compiled = is_compiling() and generator is None
+    if x.is_meta:
+        return _drop(x, p, 0, None)
+    key = keys.in_compiled_graph(x.device) if compiled else _draw(x, generator)
+    if x.is_contiguous():
+        return _drop(x, p, None, key)
+    # The mask is numbered in x's memory order, whatever strides the gradient has.
+    order, back = layout.dimension_order(x)
+    return _drop(x.permute(order), p, None, key).permute(back)
+
+
+def _draw(x: Tensor, generator: Generator | None) -> Key:
+    draw = torch.compiler.disable(keys.draw) if is_compiling() else keys.draw
+    return draw(x, generator, None)  # type: ignore[no-any-return]
+
+
+def _drop(x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
+    if x.requires_grad and torch.is_grad_enabled():
+        return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return]
+    source = x.detach() if x.requires_grad else x
+    return fill(_law, x.new_empty(x.shape), (source, p), None, seed, key=key)
+
+
+class _Differentiable(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
+        ctx.mask = p, seed, key
+        return _drop(x.detach(), p, seed, key)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return _drop(grad, *ctx.mask), None, None, None
+
+
+def _prepare(dtype: torch.dtype, x: Any, p: float) -> tuple[Any, ...]:
+    dropped = words_below(p)
+    if dropped == 2**32:
+        return x, Typed(0, torch.uint32), 0
+    return x, Typed(dropped, torch.uint32), 1 / (1 - p)
+
+
+@sampler(name="dropout", tensors={"x": FLOATS}, prepare=_prepare)
+def _law(rng: Rng, x: Lanes, dropped: Lanes, scale: Lanes) -> Lanes:
+    # Multiplying keeps a NaN, and makes one of an infinity, so that an overflow stays visible.
+    return x * where(rng.draw(16).bits < dropped, 0, scale)

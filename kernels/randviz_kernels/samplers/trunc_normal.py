@@ -1,0 +1,140 @@
+"""The normal law, restricted to [a, b].
+
+Both methods propose from a slightly wider interval, blur the proposal by some of its last places,
+and reject what lies outside. The blur fills the gaps between the values that a proposal can take,
+which would otherwise show beside a bound near zero, where floats are much denser.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Generator, Tensor
+
+from ..language import math as functions
+from ..language.elementary import LN2, exp2, exp2_clamped, log2_normal, log2_rough, reciprocal, unit
+from ..language.lanes import Lanes, fma, polynomial, sqrt, where
+from ..language.rng import Rng
+from ..language.rules import Rule, finite, positive
+from ..language.series import erfinv_ratio
+from ..runtime.filling import fill
+from ..runtime.recipes import TensorParameter, real
+from ..runtime.sampler import sampler
+
+# In standard deviations: an interval that is narrower than this, or starts further out than this,
+# takes an exponential proposal. It is then accepted at least 96 times in 100.
+NARROW, FAR = 0.5, 3
+# How much wider the proposal's interval is. It covers the blur and the error of `_LOG2_TAIL`.
+MARGIN = 2.0**-13
+# The width of the blur, in last places.
+BLUR = 256
+# log2 of a standard normal's upper tail from 0 to `_TAIL_END`, as if z were off by up to 3e-5.
+_TAIL_END = 9.5
+_LOG2_TAIL = (
+    -1.0000298, -1.1506058, -0.46026677, -0.05219148, 0.007717603, -0.00075459434, 4.2554217e-05,
+    -1.0347758e-06,
+)  # fmt: skip
+
+
+def trunc_normal_(
+    x: Tensor,
+    mean: float | Tensor = 0,
+    std: float | Tensor = 1,
+    a: float | Tensor = -2,
+    b: float | Tensor = 2,
+    *,
+    generator: Generator | None = None,
+    seed: int | None = None,
+    validate: bool = True,
+) -> Tensor:
+    """Fill x with normal values that lie from a to b. As in torch, those are not in units of std."""
+    return fill(trunc_normal, x, (mean, std, a, b), generator, seed, validate)
+
+
+def _is_central(low: Any, high: Any) -> Any:
+    """For bounds in standard deviations from the mean."""
+    return (low < FAR) & (high > -FAR) & (high - low > NARROW)
+
+
+def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[Any, ...]:
+    scale = real("mean", mean, dtype), real("std", std, dtype)
+    if any(isinstance(value, TensorParameter) for value in (mean, std, a, b)):
+        return *scale, a, b, None
+    # A bound may be beyond the dtype's range on its own side, where it acts as an infinite one.
+    real("a", max(a, 0), dtype), real("b", min(b, 0), dtype)
+    real("1 / std", 1 / std, dtype, 1 / 4)
+    # The kernel sees its parameters rounded, which may move a narrow law by many std.
+    seen = torch.tensor([mean, a, b], dtype=torch.float64, device="cpu")
+    centre, low, high = (seen if dtype == torch.float64 else seen.float()).tolist()
+    return *scale, a, b, _is_central((low - centre) / std, (high - centre) / std)
+
+
+@sampler(
+    rules=[
+        finite("mean"),
+        positive("std"),
+        Rule("a", "below infinity", lambda a: a < math.inf),
+        Rule("b", "at least a, and above -infinity", lambda a, b: (b >= a) & (b > -math.inf)),
+    ],
+    prepare=_prepare,
+)
+def trunc_normal(
+    rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, is_central: bool | None
+) -> Lanes:
+    std = std.at_least(torch.finfo(rng.real).tiny)
+    inverse = 1 / std
+    low, high = (a - mean) * inverse, (b - mean) * inverse
+    bits, spare = rng.draw(mean.width)
+    assert spare is not None
+    # The value is origin + scale * step, blurred in proportion to `size`.
+    origin, scale, step, size = rng.branch(
+        _is_central(low, high) if is_central is None else is_central,
+        lambda: (mean, std, _by_inversion(bits, low, high), std),
+        lambda: _from_nearer_bound(rng, bits, std, a, b, low, high),
+    )
+    blur = spare.signed().to(rng.real) * (size * (BLUR * torch.finfo(rng.real).eps / 2**bits.width))
+    # Measured from each bound, so that rounding the value cannot move mass across it.
+    inside = (fma(step, scale, origin - a) >= -blur) & (fma(step, scale, origin - b) <= -blur)
+    rng.reject(~inside)
+    return (fma(step, scale, origin) + blur).at_least(a).at_most(b)
+
+
+def _by_inversion(bits: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """A standard normal between the bounds. Each tail's mass is counted from its own end."""
+    below, above = _outside(-low), _outside(high)
+    mass = where(low > 0, below[1] - above[0], above[1] - below[0])
+    lower, upper = fma(unit(bits), mass, below[0]), fma(unit(~bits), mass, above[0])
+    return (lower - upper) * erfinv_ratio(-2 - log2_rough(lower * upper)) * math.sqrt(2)
+
+
+def _outside(z: Lanes) -> tuple[Lanes, Lanes]:
+    """A little less than a standard normal's mass above z, and the rest."""
+    z = z + MARGIN
+    tail = exp2(polynomial(abs(z).at_most(_TAIL_END).to(torch.float32), _LOG2_TAIL)).to(z.dtype)
+    return where(z > 0, tail, 1 - tail), where(z > 0, 1 - tail, tail)
+
+
+def _from_nearer_bound(
+    rng: Rng, bits: Lanes, std: Lanes, a: Lanes, b: Lanes, low: Lanes, high: Lanes
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """An exponential proposal, cut off at the other bound.
+
+    The best rate for one bound is from Robert, "Simulation of truncated normal variables", 1995.
+    """
+    info, from_a = torch.finfo(rng.real), high > -low
+    from_a |= low > 0  # both may have overflowed
+    start, length = where(from_a, low, -high).at_most(info.max / 8), (b - a) * (1 + MARGIN)
+    width = (length / std).at_most(info.max)
+    # The proposal touches the density this far from the bound, and its rate is z there.
+    touch = (2 / (start + sqrt(fma(start, start, 4)))).at_most(width / 2)
+    rate = (start + touch).at_least(info.eps**2)
+    # The proposal's density falls by exp(-fall) along the interval.
+    fall = (rate * width).at_least(info.eps**2)
+    scale = where(fall < 1, length / fall, std / rate) * LN2
+    cut = -functions.expm1(-fall)
+    left = fma(unit(~bits), cut, functions.exp(-fall))
+    step = -log2_normal(left, unit(bits) * -cut)
+    miss = fma(step, scale * reciprocal(std), -touch)
+    chance = exp2_clamped(miss * miss * (-0.5 / LN2))
+    rng.reject(unit(rng.draw(bits.width).bits) > chance)
+    return where(from_a, a, b), where(from_a, scale, -scale), step, step * scale
