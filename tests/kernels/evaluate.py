@@ -1,30 +1,27 @@
-"""Run a formula on chosen bits, by putting them where Philox's would be."""
+"""Run a sampler on chosen bits, by putting them where Philox's would be."""
+
+from unittest import mock
 
 import numpy as np
 import torch
 
-from randviz_kernels import layout, recipes, targets
-from randviz_kernels.formulas.philox import Draw
-from randviz_kernels.recipes import Parameter
+import randviz_kernels as rk
+from randviz_kernels.language.philox import Draw
 
 
-def on_bits(recipe, words, device):
-    """The recipe's values for these 32-bit (for a wide recipe, 64-bit) words and spare words."""
-    kernel = recipe.kernel
-    word = torch.uint64 if kernel.width == 64 else torch.uint32
+def on_bits(law, dtype, params, words, device):
+    """The law's values for these 32-bit (for a 64-bit dtype, 64-bit) words and spare words."""
 
-    def formula(draw, bits, *arguments):
-        spare = None if draw.spare is None else bits
-        return kernel.formula(Draw(bits, spare, draw.dtype), *arguments)
+    def prepare(dtype, bits):
+        return rk.Typed(bits, bits.dtype), *law.prepare(dtype, *params)
 
-    formula.__name__ = f"given_{kernel.formula.__name__}"
-    parameters = Parameter(word, word), *kernel.parameters
-    given = recipes.Recipe(
-        recipes.Kernel(formula, kernel.dtype, kernel.width, parameters), (0, *recipe.words)
-    )
-    bits = torch.from_numpy(np.array(words, dtype=f"u{word.itemsize}")).to(device)
-    out = torch.empty(len(words), dtype=kernel.dtype, device=device)
-    axes = [layout.Axis(len(words), (1, 1))]
-    launch = targets.load(device == "cuda", "sample").strided(given, axes)
-    launch(out, [out.data_ptr(), bits.data_ptr()], None, 0, None)
-    return out.cpu()
+    def given_bits(rng, bits, *arguments):
+        def draw(width=None):
+            return Draw(bits, None if (width or 8 * dtype.itemsize) < 32 else bits)
+
+        with mock.patch.object(rng, "draw", draw):
+            return law.formula(rng, *arguments)
+
+    bits = torch.from_numpy(np.array(words, dtype=f"u{max(4, dtype.itemsize)}")).to(device)
+    fill = rk.sampler(given_bits, dtypes=[dtype], tensors={"bits": [bits.dtype]}, prepare=prepare)
+    return fill(torch.empty(len(words), dtype=dtype, device=device), bits, seed=0).cpu()

@@ -13,37 +13,31 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
 import randviz_kernels as rk
-from randviz_kernels import keys, plans, reducing, sampling, targets
-from randviz_kernels.cuda import flags, launch, source
-from tests.kernels.formulas.test_philox import KNOWN, answer
+from randviz_kernels.backends.cuda import flags, launch, sample_looped, source
+from randviz_kernels.runtime import keys, targets
+from randviz_kernels.runtime.plans import PLANS
+from tests.kernels.language.test_formulas import arrivals
+from tests.kernels.language.test_philox import KNOWN, answer
 
 # ruff: noqa: B023 (each call is made before its loop moves on)
-
-
-def forget_launchers():
-    plans.make_plan.cache_clear()
-    sampling._launcher.cache_clear()
 
 
 @contextmanager
 def through_triton(run):
     """Send CPU tensors to the CUDA target, with `run` in place of its launch."""
     load = targets.load
-    forget_launchers()
+    PLANS.clear()
     with (
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
         mock.patch.object(keys, "capturing", lambda _: False),
         mock.patch.object(flags, "lowered", ctypes.c_int32),
         mock.patch.object(flags, "is_raised", lambda flag, _: flag.value),
-        mock.patch.object(reducing, "_known", {}),
-        mock.patch.object(sampling, "_known", {}),
-        mock.patch.object(sampling, "_known_fills", {}),
     ):
         try:
             yield
         finally:
-            forget_launchers()
+            PLANS.clear()
 
 
 def interpret(program, device, programs, *arguments):
@@ -86,6 +80,33 @@ def samplers():
     )
 
 
+def looped():
+    """Their decisions are the CPU's, but for the few that a last place tips."""
+
+    def alike(label, call):
+        with through_triton(interpret), np.errstate(all="ignore"):
+            result = call().double()
+        close = torch.isclose(result, call().double(), rtol=1e-4, atol=1e-6, equal_nan=True)
+        assert close.float().mean() > 0.995, label
+
+    def empty(dtype=torch.float32):
+        return torch.empty(771, dtype=dtype)
+
+    sizes = 10 ** (8 * torch.rand(771) - 2)
+    sizes[5] = -1
+    how = {"seed": 2**64 - 12345, "validate": False}
+    alike("trunc_normal", lambda: rk.trunc_normal_(empty(), sizes.log(), 0.5, **how))
+    alike("gamma", lambda: rk.gamma_(empty(torch.float16), 0.3, **how))
+    alike("beta", lambda: rk.beta_(torch.empty(3, 257).T, 2, sizes[:3], **how))
+    alike("poisson", lambda: rk.poisson_(empty(torch.int64), sizes, **how))
+    alike("binomial", lambda: rk.binomial_(empty(), 100, 0.7, **how))
+    alike("loop", lambda: arrivals(empty(), 2, seed=1))
+    for n in 9, 300:
+        alike("randperm", lambda: rk.randperm(n, seed=1))
+    alike("dropout", lambda: rk.dropout(sizes, seed=1))
+    alike("rounding", lambda: rk.stochastic_round(sizes, torch.float8_e5m2, seed=1))
+
+
 def reductions():
     for dtype in torch.float32, torch.float64:
         x = torch.randn(20_011, dtype=dtype) + 1000
@@ -105,4 +126,6 @@ if __name__ == "__main__":
     with through_triton(interpret):
         assert all(answer(counter, key, "cpu") == expected for counter, key, expected in KNOWN)
     samplers()
+    sample_looped.LEAST_PROGRAMS = 1  # so that a program takes several pieces
+    looped()
     reductions()

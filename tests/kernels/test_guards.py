@@ -73,3 +73,12 @@ def test_a_tracer_is_refused(device, call, trace):
 def test_a_sampler_refuses_a_tensor_without_memory():
     with FakeTensorMode(), pytest.raises(TypeError, match="without plain memory"):
         rk.normal_(torch.empty(100))
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_an_inference_tensor_is_filled_only_in_inference_mode(device, view):
+    with torch.inference_mode():
+        x = rk.uniform_(view(torch.empty(100, device=device)), 1, 2)
+    with pytest.raises(RuntimeError, match="inference tensor"):
+        rk.uniform_(x, 1, 2)
+    assert torch.equal(rk.normal(x, 0), x)

@@ -42,3 +42,15 @@ def test_python_threads_never_share_words(device):
 def test_a_generator_on_the_wrong_device_is_refused():
     with pytest.raises(ValueError, match="generator is on cpu"):
         words("cuda", generator=torch.Generator())
+
+
+def test_a_compiled_key_comes_from_four_separate_draws():
+    """Inductor's CPU code gives each draw a seed of only 32 bits."""
+    targets = []
+
+    def backend(graph, _):
+        targets.extend(node.target for node in graph.graph.nodes)
+        return graph
+
+    torch.compile(lambda x: rk.random_(x), backend=backend, fullgraph=True)(torch.empty(3))
+    assert targets.count(torch.randint) == 4

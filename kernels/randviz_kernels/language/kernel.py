@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ..dtypes import below, dtype_name, stored_as, working
-from .lanes import FormulaError, Lanes, constant, where
+from .lanes import FormulaError, Lanes, where
 from .rng import MOST_TURNS, OWN_IN_RETRIES, Rng
 from .tracing import Changes, Instruction, Trace, Variable
 
@@ -143,7 +143,7 @@ def as_output(x: Lanes, dtype: torch.dtype) -> Lanes:
 def impossible(model: Lanes, dtype: torch.dtype) -> Lanes:
     """NaN, or the least signed integer, or the greatest unsigned one, or False."""
     if model.dtype.is_floating_point:
-        return constant(model.target, math.nan, torch.float32).to(dtype)
+        return model.like(math.nan)
     if dtype == torch.bool:
         return model.like(0)
     info = torch.iinfo(model.dtype)

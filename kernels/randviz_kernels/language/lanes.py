@@ -167,6 +167,8 @@ def constant(target: Target, value: Any, dtype: torch.dtype) -> Lanes:
         raise FormulaError(
             f"a formula mixes {dtype_name(dtype)} with {value}; convert it with .to(rng.real)"
         )
+    if dtype in (torch.float16, torch.bfloat16):  # the targets have no constants of these
+        return constant(target, value, torch.float32).to(dtype)
     exact = float(number) if dtype.is_floating_point else int(number)
     return Lanes(target, target.constant(exact, dtype), dtype)
 

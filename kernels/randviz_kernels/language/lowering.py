@@ -14,15 +14,15 @@ _UNSIGNED = {4: torch.uint32, 8: torch.uint64}
 
 
 class Backend(Target, Protocol):
-    """A target with variables and control flow. A count of 0 lanes is a scalar."""
+    """A target with variables. One of 0 lanes is a scalar.
+
+    For a kernel that is not short, it also has `begin_if_any(condition)`, `end_if()`,
+    `begin_loop()` and `repeat_if_any(condition)`.
+    """
 
     def variable(self, initial: Lanes, lanes: int) -> Any: ...
     def read(self, variable: Any) -> Lanes: ...
     def write(self, variable: Any, value: Lanes) -> None: ...
-    def begin_if_any(self, condition: Lanes, by_element: bool) -> None: ...
-    def end_if(self) -> None: ...
-    def begin_loop(self) -> None: ...
-    def repeat_if_any(self, condition: Lanes, by_element: bool) -> None: ...
 
 
 class Elements(NamedTuple):
@@ -82,8 +82,8 @@ class Lowering:
 
     def _lower(self, instruction: Instruction, elements: Any) -> Any:
         op, dtype, places, detail, changes = instruction
-        backend, operands = self._backend, [self._values[place] for place in places]
-        by_element = changes == Changes.BY_ELEMENT
+        backend: Any = self._backend
+        operands = [self._values[place] for place in places]
         match op:
             case "constant":
                 return Lanes(backend, backend.constant(detail, dtype), dtype)
@@ -107,17 +107,18 @@ class Lowering:
                 return self._stream.block(*operands)
 
             case "variable":
-                return backend.variable(operands[0], elements.lanes if by_element else 0)
+                lanes = elements.lanes if changes == Changes.BY_ELEMENT else 0
+                return backend.variable(operands[0], lanes)
             case "read":
                 return backend.read(*operands)
             case "write":
                 return backend.write(*operands)
             case "if":
-                return backend.begin_if_any(operands[0], by_element)
+                return backend.begin_if_any(*operands)
             case "end if":
                 return backend.end_if()
             case "repeat":
                 return backend.begin_loop()
             case "while":
-                return backend.repeat_if_any(operands[0], by_element)
+                return backend.repeat_if_any(*operands)
         return Lanes(backend, backend.emit(op, dtype, *operands), dtype)

@@ -30,8 +30,13 @@ def fill(
 ) -> Tensor:
     """Fill x from a law. A `key` that was drawn earlier stands in for the generator."""
     # Small calls are all overhead, so the usual cases are recognised in as few steps as possible.
-    if is_plainly_eager() and _is_ordinary(x) and not guards.is_locked(x):
-        if _NUMBERS.issuperset(map(type, params)) and x.is_contiguous():
+    if is_plainly_eager() and _is_ordinary(x) and not (x.is_inference() and guards.is_locked(x)):
+        try:
+            dense = _NUMBERS.issuperset(map(type, params)) and x.is_contiguous()
+            plan = None if dense else _known_plan(law, x, params, seed, validate)
+        except RuntimeError:  # a sparse or nested tensor, which has no strides
+            dense, plan = False, None
+        if dense:
             dtype, cuda, count = x.dtype, x.is_cuda, x.numel()
             if (cuda or x.is_cpu) and (address := guards.address(x, count)):
                 call = law, dtype, cuda, params
@@ -40,12 +45,10 @@ def fill(
                 launch(x, address, parts, keys.draw(x, generator, seed) if key is None else key)
                 increment_version((x,))
                 return x
-        elif all(type(value) in _NUMBERS or _is_ordinary(value) for value in params):
-            plan = PLANS.get(general.likeness(law, (x, *params), seed is not None, validate))
-            if plan and (addresses := plan.addresses(x, params)):
-                key = keys.draw(x, generator, seed) if key is None else key
-                plan.run(x, params, addresses, key, validate)
-                return x
+        elif plan and (addresses := plan.addresses(x, params)):
+            key = keys.draw(x, generator, seed) if key is None else key
+            plan.run(x, params, addresses, key, validate)
+            return x
 
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
@@ -60,12 +63,17 @@ def fill(
 
 
 def _is_ordinary(x: Any) -> bool:
-    """A plain, dense tensor whose memory holds its values, and that autograd does not follow."""
-    return (
-        type(x) is Tensor
-        and x.layout is torch.strided
-        and not (x.requires_grad or x.is_neg() or x.is_conj() or x.is_nested)
-    )
+    """A plain tensor whose memory holds its values, and that autograd does not follow."""
+    return type(x) is Tensor and not (x.requires_grad or x.is_neg() or x.is_conj())
+
+
+def _known_plan(
+    law: "Sampler", x: Tensor, params: Sequence[Any], seed: int | None, validate: bool
+) -> general.Plan | None:
+    for value in params:
+        if type(value) not in _NUMBERS and not _is_ordinary(value):
+            return None
+    return PLANS.get(general.likeness(law, (x, *params), seed is not None, validate))
 
 
 def _dense(

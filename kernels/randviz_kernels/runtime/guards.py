@@ -33,9 +33,9 @@ def address(x: Tensor, span: int) -> int:
     """Where x starts, or 0 unless its storage holds `span` elements from there."""
     try:
         start, size = x.data_ptr(), x.element_size()
-    except RuntimeError:  # a wrapper without storage
+        offset = x.storage_offset() * size
+    except RuntimeError:  # it has no storage of its own
         return 0
-    offset = x.storage_offset() * size
     # A view of a storage without memory starts at its offset from null.
     return start if start != offset and offset + span * size <= x.untyped_storage().nbytes() else 0
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..dtypes import largest, require_dtype, working
+from ..dtypes import dtype_name, largest, least_positive, require_dtype, working
 from ..language.kernel import Kernel, Parameter, trace_kernel
 from ..language.lanes import FormulaError, Lanes
 from ..language.rng import Rng
@@ -140,6 +140,15 @@ def real(
         limit = largest(working(dtype)) * share
         if not abs(value) <= limit:
             require(False, name, value, f"a number from {-limit:.4g} to {limit:.4g}")
+    return value
+
+
+def invertible(name: str, value: Any, dtype: torch.dtype) -> Any:
+    """A tensor, or a positive number that is a normal float where the dtype is computed."""
+    if not isinstance(value, TensorParameter):
+        least, most = least_positive(working(dtype)), largest(working(dtype))
+        if not least <= value <= most:
+            require(False, name, value, f"from {least:.4g} to {most:.4g} for {dtype_name(dtype)}")
     return value
 
 

@@ -26,7 +26,7 @@ def bernoulli_(
     validate: bool = True,
 ) -> Tensor:
     """Set each element of x to 1 with probability p, and otherwise to 0."""
-    return fill(_law, x, (p,), generator, seed, validate)
+    return fill(law, x, (p,), generator, seed, validate)
 
 
 def bernoulli(
@@ -38,7 +38,7 @@ def bernoulli(
     validate: bool = True,
 ) -> Tensor:
     """Ones with probability p in `out`, which may be p itself, or else in a new tensor like p."""
-    return fill(_law, destination(out, None, p), (p,), generator, seed, validate)
+    return fill(law, destination(out, None, p), (p,), generator, seed, validate)
 
 
 def words_below(p: float) -> int:
@@ -60,7 +60,7 @@ def _prepare(dtype: torch.dtype, p: Any) -> tuple[Any, ...]:
 @sampler(
     name="bernoulli", dtypes=REALS, rules=[within("p", 0, 1)], prepare=_prepare, always_marks=False
 )
-def _law(rng: Rng, width: int, p: Lanes | None) -> Lanes:
+def law(rng: Rng, width: int, p: Lanes | None) -> Lanes:
     """p is a probability, or a count of words, or None for certainty."""
     bits = rng.draw(width).bits
     if p is None:

@@ -6,13 +6,12 @@ import torch
 from torch import Generator, Tensor
 
 from ..dtypes import below, least_positive
-from ..language.elementary import exp2_clamped
 from ..language.lanes import Lanes, where
 from ..language.rng import Rng
 from ..language.rules import positive
 from ..runtime.filling import fill
 from ..runtime.sampler import sampler
-from .gamma import body, log2_factor, shape_arguments
+from .gamma import body, log_factor, root_of_factor, shape_arguments
 
 
 def beta_(
@@ -25,7 +24,7 @@ def beta_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with beta values, whose mean is concentration1 / (concentration1 + concentration0)."""
-    return fill(beta, x, (concentration1, concentration0), generator, seed, validate)
+    return fill(law, x, (concentration1, concentration0), generator, seed, validate)
 
 
 def _prepare(dtype: torch.dtype, concentration1: Any, concentration0: Any) -> tuple[Any, ...]:
@@ -35,17 +34,19 @@ def _prepare(dtype: torch.dtype, concentration1: Any, concentration0: Any) -> tu
     )
 
 
-@sampler(rules=[positive("concentration1"), positive("concentration0")], prepare=_prepare)
-def beta(
+@sampler(
+    name="beta", rules=[positive("concentration1"), positive("concentration0")], prepare=_prepare
+)
+def law(
     rng: Rng, a: Lanes, a_low: bool, a_high: bool, b: Lanes, b_low: bool, b_high: bool
 ) -> Lanes:
     one, zero = body(rng, a, a_low, a_high), body(rng, b, b_low, b_high)
     if a_low or b_low:
-        # Both factors may underflow, so only their ratio is used, and in two halves.
+        # Both factors may underflow, so only their ratio is used.
         lead = rng.constant(0)
-        lead = lead + log2_factor(rng, a) if a_low else lead
-        lead = lead - log2_factor(rng, b) if b_low else lead
-        half = exp2_clamped(abs(lead) * -0.5)
+        lead = lead + log_factor(rng, a) if a_low else lead
+        lead = lead - log_factor(rng, b) if b_low else lead
+        half = root_of_factor(-abs(lead))
         ahead = lead > 0
         one, zero = where(ahead, one, one * half * half), where(ahead, zero * half * half, zero)
     if a_high and b_high:  # their sum may overflow

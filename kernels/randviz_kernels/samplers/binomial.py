@@ -28,7 +28,7 @@ def binomial_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with the successes in `count` trials. An integer type saturates at its greatest value."""
-    return fill(binomial, x, (count, prob), generator, seed, validate)
+    return fill(law, x, (count, prob), generator, seed, validate)
 
 
 def _is_count(count: Any) -> Any:
@@ -43,11 +43,12 @@ def _prepare(dtype: torch.dtype, count: Any, prob: Any) -> tuple[Any, ...]:
 
 
 @sampler(
+    name="binomial",
     dtypes=FLOATS + INTEGERS,
     rules=[Rule("count", f"a whole number from 0 to {LARGEST:g}", _is_count), within("prob", 0, 1)],
     prepare=_prepare,
 )
-def binomial(rng: Rng, count: Lanes, prob: Lanes, methods: counting.Methods) -> Any:
+def law(rng: Rng, count: Lanes, prob: Lanes, methods: counting.Methods) -> Any:
     """It counts the rarer outcome."""
     counts_failures = prob > 0.5
     p = where(counts_failures, 1 - prob, prob)

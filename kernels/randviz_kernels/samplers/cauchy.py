@@ -23,15 +23,20 @@ def cauchy_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x with Cauchy values."""
-    return fill(cauchy, x, (median, sigma), generator, seed)
+    return fill(law, x, (median, sigma), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, median: float, sigma: float) -> tuple[Any, ...]:
     return real("median", median, dtype), real("sigma", sigma, dtype, 1 / TANGENT_SIZE)
 
 
-@sampler(rules=[Rule("sigma", "positive", lambda sigma: sigma > 0)], tensors={}, prepare=_prepare)
-def cauchy(rng: Rng, median: Lanes, sigma: Lanes) -> Lanes:
+@sampler(
+    name="cauchy",
+    rules=[Rule("sigma", "positive", lambda sigma: sigma > 0)],
+    tensors={},
+    prepare=_prepare,
+)
+def law(rng: Rng, median: Lanes, sigma: Lanes) -> Lanes:
     """The tangent of a uniform angle. One bit picks the tangent or cotangent of a quarter turn."""
     bits = rng.draw().bits
     rise, run = tangent((bits << 1) | 1, rng.dtype)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import float32, float64, int32, int64, uint32, uint64
 
-from ..language.elementary import LN2, exp2, log2_rough, reciprocal, root, sign_bit
+from ..language.elementary import LN2, exp2_clamped, log2_rough, reciprocal, root, sign_bit
 from ..language.lanes import Lanes, floor, fma, polynomial, where
 from ..language.rng import Rng
 from ..language.series import stirling_error
@@ -124,7 +124,7 @@ def by_rejection(
     inside = sides[0][0].at_most(sides[-1][0]) >= 1
     # The proposal's density is 1 / slope.
     slope = fma(steepness * steepness, a, b)
-    chance = exp2(fma(_log_shape(sides), 1 / LN2, 32).at_least(-120)) * slope
+    chance = exp2_clamped(fma(_log_shape(sides), 1 / LN2, 32)) * slope
     rng.reject(~(inside & (fma(rng.draw(32).bits.to(real), height, height * 0.5) < chance)))
     return start, offset
 

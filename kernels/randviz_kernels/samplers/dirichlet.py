@@ -1,20 +1,19 @@
 """The Dirichlet law, as gamma values divided by their sum."""
 
+import math
+
 import torch
 from torch import Generator, Tensor
 
-from ..dtypes import FLOATS, below, least_positive, require_dtype, working
-from ..language.elementary import exp2_clamped
-from ..language.lanes import Lanes
+from ..dtypes import FLOATS, below, largest, least_positive, require_dtype, working
+from ..language.elementary import FRACTION_BITS
+from ..language.lanes import Lanes, fma, where
 from ..language.rng import Rng
 from ..language.rules import positive
 from ..runtime import guards
 from ..runtime.filling import fill
 from ..runtime.sampler import sampler
-from .gamma import body, log2_factor
-
-# Keeps a row's sum finite at any concentration that float32 holds, for rows of up to 2^24.
-_SCALE = 2.0**-24
+from .gamma import LOG_UNIT, body, log_factor, root_of_factor
 
 
 def dirichlet(
@@ -31,7 +30,7 @@ def dirichlet(
     if not concentration.dim():
         raise ValueError("concentration must have a last dimension of categories, not shape ()")
     factors, shares = (
-        concentration.new_empty(concentration.shape, dtype=working(dtype)) for _ in "fs"
+        concentration.new_empty(concentration.shape, dtype=working(dtype)) for _ in range(2)
     )
     # At small concentrations all the gammas of a row may underflow. So their factors are drawn
     # first, as logarithms, and each row's largest is taken as 1.
@@ -44,16 +43,23 @@ def dirichlet(
     return shares.clamp_(least_positive(dtype), below(1, shares.dtype)).to(dtype)
 
 
+def _exponent(concentration: Lanes) -> Lanes:
+    """Roughly, the binary exponent of `body`. Moved to the factor, it keeps a row's sum finite."""
+    size = concentration.at_least(1).at_most(largest(concentration.dtype) / 8)
+    return (size.signed() - size.like(1).signed()) >> FRACTION_BITS[size.width]
+
+
 @sampler(name="dirichlet_factors", rules=[positive("concentration")])
 def _factors(rng: Rng, concentration: Lanes) -> Lanes:
-    return log2_factor(rng, concentration)
+    exponent = _exponent(concentration).to(torch.int32).to(rng.real)
+    return fma(exponent, 1 / LOG_UNIT, log_factor(rng, concentration))
 
 
 @sampler(name="dirichlet")
-def _gammas(rng: Rng, concentration: Lanes, log2_factor: Lanes) -> Lanes:
+def _gammas(rng: Rng, concentration: Lanes, factor: Lanes) -> Lanes:
     rng.draw()  # with one seed, these are the bits behind the factor
-    # A bad concentration has made its whole row's factors NaN.
-    valid = log2_factor.equals(log2_factor)
-    half = exp2_clamped(log2_factor * 0.5)
-    x = rng.branch(valid, lambda: body(rng, concentration), lambda: torch.nan)
-    return x * (half * _SCALE) * half  # type: ignore[no-any-return]
+    valid = factor.equals(factor)  # a bad concentration has made its whole row's factors NaN
+    concentration = where(valid, concentration, 1)
+    power = _exponent(concentration) << FRACTION_BITS[factor.width]
+    x, half = body(rng, concentration), root_of_factor(factor)
+    return where(valid, x * (x.like(1).signed() - power).view(x.dtype) * half * half, math.nan)

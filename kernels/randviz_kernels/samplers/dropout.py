@@ -10,7 +10,7 @@ from ..dtypes import FLOATS, require_dtype
 from ..language.lanes import Lanes, where
 from ..language.rng import Rng
 from ..language.rules import within
-from ..runtime import guards, keys, layout, parameters
+from ..runtime import compiling, guards, keys, layout, parameters
 from ..runtime.filling import fill
 from ..runtime.keys import Key
 from ..runtime.recipes import Typed
@@ -61,8 +61,12 @@ def _draw(x: Tensor, generator: Generator | None) -> Key:
 def _drop(x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
     if x.requires_grad and torch.is_grad_enabled():
         return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return]
-    source = x.detach() if x.requires_grad else x
-    return fill(_law, x.new_empty(x.shape), (source, p), None, seed, key=key)
+    out, params = x.new_empty(x.shape), (x.detach() if x.requires_grad else x, p)
+    if is_compiling() and type(key) is not tuple:
+        # torch.compile forbids a backward pass to look at a layout, as the checks in `fill` do.
+        compiling.record(law.handle, out, params, seed, True, key)
+        return out
+    return fill(law, out, params, None, seed, key=key)
 
 
 class _Differentiable(torch.autograd.Function):
@@ -84,6 +88,7 @@ def _prepare(dtype: torch.dtype, x: Any, p: float) -> tuple[Any, ...]:
 
 
 @sampler(name="dropout", tensors={"x": FLOATS}, prepare=_prepare)
-def _law(rng: Rng, x: Lanes, dropped: Lanes, scale: Lanes) -> Lanes:
+def law(rng: Rng, x: Lanes, dropped: Lanes, scale: Lanes) -> Lanes:
     # Multiplying keeps a NaN, and makes one of an infinity, so that an overflow stays visible.
-    return x * where(rng.draw(16).bits < dropped, 0, scale)
+    bits = rng.draw().bits
+    return x * where((bits >> bits.width - 32).to(torch.uint32) < dropped, 0, scale)

@@ -16,7 +16,7 @@ def exponential_(
     x: Tensor, lambd: float = 1, *, generator: Generator | None = None, seed: int | None = None
 ) -> Tensor:
     """Fill x with positive exponential values of rate lambd."""
-    return fill(exponential, x, (lambd,), generator, seed)
+    return fill(law, x, (lambd,), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, lambd: float) -> tuple[float, bool]:
@@ -26,7 +26,7 @@ def _prepare(dtype: torch.dtype, lambd: float) -> tuple[float, bool]:
     return LN2 / lambd, least < least_positive(dtype)
 
 
-@sampler(tensors={}, prepare=_prepare)
-def exponential(rng: Rng, scale2: Lanes, may_underflow: bool) -> Lanes:
+@sampler(name="exponential", tensors={}, prepare=_prepare)
+def law(rng: Rng, scale2: Lanes, may_underflow: bool) -> Lanes:
     x = log2_unit(rng.draw().bits, rng.dtype) * -scale2
     return x.at_least(least_positive(rng.dtype)) if may_underflow else x

@@ -11,9 +11,11 @@ from ..language.lanes import Lanes, fma, polynomial, where
 from ..language.rng import Rng
 from ..language.rules import positive
 from ..runtime.filling import fill
-from ..runtime.recipes import TensorParameter, real
+from ..runtime.recipes import TensorParameter, invertible
 from ..runtime.sampler import sampler
 
+# In this unit, the logarithm of a factor is finite even at a subnormal concentration.
+LOG_UNIT = 2.0**64
 # Up to this concentration, the test for acceptance loses little to cancellation.
 SMALL = 8
 # Above it, a series takes over where |t| is below this. Its terms reach the dtype's precision.
@@ -30,39 +32,33 @@ def gamma_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with positive gamma values, whose mean is concentration / rate."""
-    return fill(gamma, x, (concentration, rate), generator, seed, validate)
+    return fill(law, x, (concentration, rate), generator, seed, validate)
 
 
 def shape_arguments(name: str, concentration: Any, dtype: torch.dtype) -> tuple[Any, bool, bool]:
     """The concentration, and whether it may be below 1 and above `SMALL`."""
     if isinstance(concentration, TensorParameter):
         return concentration, True, True
-    # Just below 1, it may round to 1.
-    return real(name, concentration, dtype), concentration < 1, concentration > SMALL
+    return invertible(name, concentration, dtype), concentration < 1, concentration > SMALL
 
 
 def _prepare(dtype: torch.dtype, concentration: Any, rate: Any) -> tuple[Any, ...]:
-    if not isinstance(rate, TensorParameter):
-        real("rate", rate, dtype), real("1 / rate", 1 / rate, dtype)
-    return rate, *shape_arguments("concentration", concentration, dtype)
+    return invertible("rate", rate, dtype), *shape_arguments("concentration", concentration, dtype)
 
 
-@sampler(rules=[positive("concentration"), positive("rate")], prepare=_prepare)
-def gamma(
-    rng: Rng, rate: Lanes, concentration: Lanes, may_be_low: bool, may_be_high: bool
-) -> Lanes:
+@sampler(name="gamma", rules=[positive("concentration"), positive("rate")], prepare=_prepare)
+def law(rng: Rng, rate: Lanes, concentration: Lanes, may_be_low: bool, may_be_high: bool) -> Lanes:
     x = body(rng, concentration, may_be_low, may_be_high)
     if not may_be_low:
         return (x * (1 / rate)).at_least(least_positive(rng.dtype))
-    # The factor may underflow where the result does not. Its square root leaves more room.
-    half = exp2_clamped(log2_factor(rng, concentration) * 0.5)
+    half = root_of_factor(log_factor(rng, concentration))
     return (x * half * (half * (1 / rate))).at_least(least_positive(rng.dtype))
 
 
 def body(
     rng: Rng, concentration: Lanes, may_be_low: bool = True, may_be_high: bool = True
 ) -> Lanes:
-    """A standard gamma. Below a concentration of 1, it is one of that plus 1: see `log2_factor`."""
+    """A standard gamma. Below a concentration of 1, it is one of that plus 1: see `log_factor`."""
     shape = (
         where(concentration < 1, concentration + 1, concentration) if may_be_low else concentration
     )
@@ -83,8 +79,15 @@ def body(
     return x
 
 
-def log2_factor(rng: Rng, concentration: Lanes) -> Lanes:
-    """What `body` must be multiplied by: a uniform to the power 1 / concentration, below 1."""
-    # Up to here the result stays finite, and beyond it all but 1 value in 10^30 underflow.
-    inverse = (1 / concentration).at_most(torch.finfo(rng.real).max / 256)
-    return log2_unit(rng.draw().bits, rng.real) * where(concentration < 1, inverse, 0)
+def log_factor(rng: Rng, concentration: Lanes) -> Lanes:
+    """Below a concentration of 1, `body` is multiplied by a uniform to the power 1 / concentration.
+
+    This is that factor's logarithm to base 2, in units of `LOG_UNIT`.
+    """
+    inverse = where(concentration < 1, reciprocal(concentration * LOG_UNIT), 0)
+    return log2_unit(rng.draw().bits, rng.real) * inverse
+
+
+def root_of_factor(logarithm: Lanes) -> Lanes:
+    """A factor may underflow where its product does not, so it is applied in two halves."""
+    return exp2_clamped(logarithm * (LOG_UNIT / 2))

@@ -25,7 +25,7 @@ def geometric_(
     x: Tensor, p: float, *, generator: Generator | None = None, seed: int | None = None
 ) -> Tensor:
     """Fill x with the number of trials up to the first success, or the dtype's greatest value."""
-    return fill(geometric, x, (p,), generator, seed)
+    return fill(law, x, (p,), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, p: float) -> tuple[Any, ...]:
@@ -42,12 +42,13 @@ def _prepare(dtype: torch.dtype, p: float) -> tuple[Any, ...]:
 
 
 @sampler(
+    name="geometric",
     dtypes=FLOATS + INTEGERS,
     rules=[Rule("p", "above 0 and at most 1", lambda p: 0 < p <= 1)],
     tensors={},
     prepare=_prepare,
 )
-def geometric(rng: Rng, width: int, scale2: Lanes, limit: Lanes | None) -> Lanes:
+def law(rng: Rng, width: int, scale2: Lanes, limit: Lanes | None) -> Lanes:
     """An exponential rounded up. From `limit`, if it can be reached, the result saturates."""
     draw = rng.draw(width)
     bits = draw.widened() if scale2.width > draw.bits.width else draw.bits

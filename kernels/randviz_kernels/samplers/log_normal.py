@@ -26,7 +26,7 @@ def log_normal_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x with positive values whose logarithm is normal with this mean and std."""
-    return fill(log_normal, x, (mean, std), generator, seed)
+    return fill(law, x, (mean, std), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, mean: float, std: float) -> tuple[Any, ...]:
@@ -38,8 +38,13 @@ def _prepare(dtype: torch.dtype, mean: float, std: float) -> tuple[Any, ...]:
     return std2, math.exp(mean), None
 
 
-@sampler(rules=[Rule("std", "positive", lambda std: std > 0)], tensors={}, prepare=_prepare)
-def log_normal(rng: Rng, std2: Lanes, median: Lanes | None, mean2: Lanes | None) -> Lanes:
+@sampler(
+    name="log_normal",
+    rules=[Rule("std", "positive", lambda std: std > 0)],
+    tensors={},
+    prepare=_prepare,
+)
+def law(rng: Rng, std2: Lanes, median: Lanes | None, mean2: Lanes | None) -> Lanes:
     """std2 and mean2 are in powers of two."""
     if median is not None:  # outside the exponent, a large mean cannot swamp a small std
         return median * exp2(rng.normal(0, std2))

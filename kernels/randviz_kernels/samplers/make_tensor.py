@@ -12,8 +12,7 @@ from .. import dtypes
 from ..language.rules import require
 from ..runtime.filling import fill
 from ..runtime.plans import PLAIN
-from .randint import randint
-from .uniform import uniform
+from . import randint, uniform
 
 
 def make_tensor(
@@ -45,7 +44,7 @@ def make_tensor(
         x = torch.empty(*size[:-1], 2 * size[-1], dtype=dtype, device=device)[..., ::2]
     else:
         x = torch.empty(size, dtype=dtype, device=device, memory_format=memory_format)
-    fill(uniform if continuous else randint, x, bounds, generator, seed)
+    fill(uniform.law if continuous else randint.law, x, bounds, generator, seed)
     if exclude_zero:
         x.masked_fill_(x == 0, torch.finfo(dtype).tiny if continuous else 1)
     return x.requires_grad_() if requires_grad else x

@@ -29,7 +29,7 @@ def normal_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with normal values. The parts of a complex value share its variance equally."""
-    return fill(_law, x, (mean, std), generator, seed, validate)
+    return fill(law, x, (mean, std), generator, seed, validate)
 
 
 def _prepare(dtype: torch.dtype, mean: Any, std: Any) -> tuple[Any, ...]:
@@ -46,7 +46,7 @@ def _prepare(dtype: torch.dtype, mean: Any, std: Any) -> tuple[Any, ...]:
     prepare=_prepare,
     always_marks=False,
 )
-def _law(rng: Rng, mean: Lanes, std: Lanes, is_complex: bool, real_mean: bool) -> Lanes:
+def law(rng: Rng, mean: Lanes, std: Lanes, is_complex: bool, real_mean: bool) -> Lanes:
     """A complex output is filled through its real view, one part in each lane."""
     if real_mean:  # it arrives in the lanes of both parts
         part, _ = pairs(mean)
@@ -68,4 +68,4 @@ def normal(
 
     A new tensor has shape `size`, or that of mean and std broadcast together.
     """
-    return fill(_law, destination(out, size, mean, std), (mean, std), generator, seed, validate)
+    return fill(law, destination(out, size, mean, std), (mean, std), generator, seed, validate)

@@ -27,7 +27,7 @@ def poisson_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with Poisson counts. An integer type saturates at its greatest value."""
-    return fill(poisson, x, (rate,), generator, seed, validate)
+    return fill(law, x, (rate,), generator, seed, validate)
 
 
 def _prepare(dtype: torch.dtype, rate: Any) -> tuple[Any, ...]:
@@ -38,6 +38,7 @@ def _prepare(dtype: torch.dtype, rate: Any) -> tuple[Any, ...]:
 
 
 @sampler(
+    name="poisson",
     dtypes=FLOATS + INTEGERS,
     rules=[
         Rule(
@@ -48,7 +49,7 @@ def _prepare(dtype: torch.dtype, rate: Any) -> tuple[Any, ...]:
     ],
     prepare=_prepare,
 )
-def poisson(rng: Rng, rate: Lanes, methods: counting.Methods) -> Any:
+def law(rng: Rng, rate: Lanes, methods: counting.Methods) -> Any:
     def search(u: Lanes) -> Lanes:
         mean = rate.to(float64)
         first = exp2_clamped(mean * (-1 / LN2))

@@ -37,7 +37,7 @@ def random_(
     elif bounds:
         low = bounds[0]
     params = 0 if low is None else low, math.inf if high is None else high
-    return fill(randint, x, params, generator, seed)
+    return fill(law, x, params, generator, seed)
 
 
 def _prepare(dtype: torch.dtype, low: float, high: float) -> tuple[Any, ...]:
@@ -59,7 +59,7 @@ def _prepare(dtype: torch.dtype, low: float, high: float) -> tuple[Any, ...]:
     return Fixed(width), start, Typed(count, word), False
 
 
-@sampler(dtypes=REALS + WIDE_UNSIGNED, tensors={}, prepare=_prepare)
-def randint(rng: Rng, width: int, low: Lanes, size: Lanes, size_is_shift: bool) -> Lanes:
+@sampler(name="randint", dtypes=REALS + WIDE_UNSIGNED, tensors={}, prepare=_prepare)
+def law(rng: Rng, width: int, low: Lanes, size: Lanes, size_is_shift: bool) -> Lanes:
     bits, spare = rng.draw(width)
     return low + (bits >> size if size_is_shift else scaled_down(size, bits, spare)).to(low.dtype)

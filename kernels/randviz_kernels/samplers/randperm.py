@@ -42,7 +42,7 @@ def randperm(
     most = min(whole_numbers(dtype)[1] + 1, LARGEST)
     if not 0 <= n <= most:
         require(False, "n", n, f"from 0 to {most} for {dtype_name(dtype)}")
-    return fill(_law, torch.empty(n, dtype=dtype, device=device), (n,), generator, seed)
+    return fill(law, torch.empty(n, dtype=dtype, device=device), (n,), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, n: int) -> tuple[Any, ...]:
@@ -55,7 +55,7 @@ def _prepare(dtype: torch.dtype, n: int) -> tuple[Any, ...]:
 
 
 @sampler(name="randperm", dtypes=FLOATS + INTEGERS, tensors={}, prepare=_prepare)
-def _law(rng: Rng, method: Any, *arguments: Any) -> Any:
+def law(rng: Rng, method: Any, *arguments: Any) -> Any:
     return method(rng, *arguments)
 
 

@@ -27,7 +27,7 @@ def stochastic_round(
     require_dtype("stochastic_round", x.dtype, FLOATS)
     if dtype not in _TOP:
         raise TypeError(f"dtype must be one of {', '.join(map(dtype_name, _TOP))}, not {dtype}")
-    return fill(_law, torch.empty_like(x, dtype=dtype), (x,), generator, seed)
+    return fill(law, torch.empty_like(x, dtype=dtype), (x,), generator, seed)
 
 
 @sampler(
@@ -35,7 +35,7 @@ def stochastic_round(
     dtypes=(float16, bfloat16, *FLOAT8),
     prepare=lambda dtype, x: [Typed(x, working(x.dtype))],
 )
-def _law(rng: Rng, x: Lanes) -> Any:
+def law(rng: Rng, x: Lanes) -> Any:
     dtype, code_bits = rng.dtype, 8 * rng.dtype.itemsize
     if (x.dtype, dtype) == (float32, bfloat16):  # the upper half of the bits, subnormals included
         code = (x.view(torch.uint32) + (rng.draw(16).bits >> 16)) >> 16

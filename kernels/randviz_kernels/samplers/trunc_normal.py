@@ -18,7 +18,7 @@ from ..language.rng import Rng
 from ..language.rules import Rule, finite, positive
 from ..language.series import erfinv_ratio
 from ..runtime.filling import fill
-from ..runtime.recipes import TensorParameter, real
+from ..runtime.recipes import TensorParameter, invertible, real
 from ..runtime.sampler import sampler
 
 # In standard deviations: an interval that is narrower than this, or starts further out than this,
@@ -28,10 +28,10 @@ NARROW, FAR = 0.5, 3
 MARGIN = 2.0**-13
 # The width of the blur, in last places.
 BLUR = 256
-# log2 of a standard normal's upper tail from 0 to `_TAIL_END`, as if z were off by up to 3e-5.
+# log2 of twice a standard normal's upper tail up to `_TAIL_END`, as if z were off by 3e-5 at most.
 _TAIL_END = 9.5
 _LOG2_TAIL = (
-    -1.0000298, -1.1506058, -0.46026677, -0.05219148, 0.007717603, -0.00075459434, 4.2554217e-05,
+    -2.98e-05, -1.1506058, -0.46026677, -0.05219148, 0.007717603, -0.00075459434, 4.2554217e-05,
     -1.0347758e-06,
 )  # fmt: skip
 
@@ -48,7 +48,7 @@ def trunc_normal_(
     validate: bool = True,
 ) -> Tensor:
     """Fill x with normal values that lie from a to b. As in torch, those are not in units of std."""
-    return fill(trunc_normal, x, (mean, std, a, b), generator, seed, validate)
+    return fill(law, x, (mean, std, a, b), generator, seed, validate)
 
 
 def _is_central(low: Any, high: Any) -> Any:
@@ -57,12 +57,11 @@ def _is_central(low: Any, high: Any) -> Any:
 
 
 def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[Any, ...]:
-    scale = real("mean", mean, dtype), real("std", std, dtype)
+    scale = real("mean", mean, dtype), invertible("std", std, dtype)
     if any(isinstance(value, TensorParameter) for value in (mean, std, a, b)):
         return *scale, a, b, None
     # A bound may be beyond the dtype's range on its own side, where it acts as an infinite one.
     real("a", max(a, 0), dtype), real("b", min(b, 0), dtype)
-    real("1 / std", 1 / std, dtype, 1 / 4)
     # The kernel sees its parameters rounded, which may move a narrow law by many std.
     seen = torch.tensor([mean, a, b], dtype=torch.float64, device="cpu")
     centre, low, high = (seen if dtype == torch.float64 else seen.float()).tolist()
@@ -70,6 +69,7 @@ def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[A
 
 
 @sampler(
+    name="trunc_normal",
     rules=[
         finite("mean"),
         positive("std"),
@@ -78,9 +78,7 @@ def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[A
     ],
     prepare=_prepare,
 )
-def trunc_normal(
-    rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, is_central: bool | None
-) -> Lanes:
+def law(rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, is_central: bool | None) -> Lanes:
     std = std.at_least(torch.finfo(rng.real).tiny)
     inverse = 1 / std
     low, high = (a - mean) * inverse, (b - mean) * inverse
@@ -89,7 +87,7 @@ def trunc_normal(
     # The value is origin + scale * step, blurred in proportion to `size`.
     origin, scale, step, size = rng.branch(
         _is_central(low, high) if is_central is None else is_central,
-        lambda: (mean, std, _by_inversion(bits, low, high), std),
+        lambda: (mean, std * math.sqrt(0.5), _by_inversion(bits, low, high), std),
         lambda: _from_nearer_bound(rng, bits, std, a, b, low, high),
     )
     blur = spare.signed().to(rng.real) * (size * (BLUR * torch.finfo(rng.real).eps / 2**bits.width))
@@ -100,18 +98,20 @@ def trunc_normal(
 
 
 def _by_inversion(bits: Lanes, low: Lanes, high: Lanes) -> Lanes:
-    """A standard normal between the bounds. Each tail's mass is counted from its own end."""
-    below, above = _outside(-low), _outside(high)
-    mass = where(low > 0, below[1] - above[0], above[1] - below[0])
-    lower, upper = fma(unit(bits), mass, below[0]), fma(unit(~bits), mass, above[0])
-    return (lower - upper) * erfinv_ratio(-2 - log2_rough(lower * upper)) * math.sqrt(2)
+    """A standard normal between the bounds, times sqrt(2). Each tail is counted from its end."""
+    (below, not_below), (above, not_above) = _twice_outside(-low), _twice_outside(high)
+    step = where(low > 0, not_below - above, not_above - below) * 2.0**-bits.width
+    # These are 1 + erf and 1 - erf of the result.
+    lower = fma(bits.to(step.dtype), step, fma(step, 0.5, below))
+    upper = fma((~bits).to(step.dtype), step, fma(step, 0.5, above))
+    return (lower - upper) * erfinv_ratio(-log2_rough(lower * upper))
 
 
-def _outside(z: Lanes) -> tuple[Lanes, Lanes]:
-    """A little less than a standard normal's mass above z, and the rest."""
+def _twice_outside(z: Lanes) -> tuple[Lanes, Lanes]:
+    """A little less than twice a standard normal's mass above z, and twice the rest."""
     z = z + MARGIN
     tail = exp2(polynomial(abs(z).at_most(_TAIL_END).to(torch.float32), _LOG2_TAIL)).to(z.dtype)
-    return where(z > 0, tail, 1 - tail), where(z > 0, 1 - tail, tail)
+    return where(z > 0, tail, 2 - tail), where(z > 0, 2 - tail, tail)
 
 
 def _from_nearer_bound(

@@ -26,7 +26,7 @@ def uniform_(
     seed: int | None = None,
 ) -> Tensor:
     """Fill x uniformly from [low, high); both parts, if it is complex."""
-    return fill(uniform, x, (low, high), generator, seed)
+    return fill(law, x, (low, high), generator, seed)
 
 
 def _prepare(dtype: torch.dtype, low: float, high: float) -> tuple[Any, ...]:
@@ -47,8 +47,8 @@ def _prepare(dtype: torch.dtype, low: float, high: float) -> tuple[Any, ...]:
     return Fixed(_rounded_down), *line, least, most
 
 
-@sampler(dtypes=FLOATS + COMPLEX, tensors={}, prepare=_prepare)
-def uniform(rng: Rng, method: Any, *arguments: Lanes) -> Any:
+@sampler(name="uniform", dtypes=FLOATS + COMPLEX, tensors={}, prepare=_prepare)
+def law(rng: Rng, method: Any, *arguments: Lanes) -> Any:
     return method(rng.draw().bits, rng.dtype, *arguments)
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import randviz_kernels as rk
-from randviz_kernels import targets
+from randviz_kernels.runtime import targets
 
 
 @pytest.fixture(autouse=True)
@@ -17,7 +17,8 @@ def results():
     wide = rk.normal_(x.double(), seed=2)  # float32 results would hide the order of additions
     moments = [moment for dim in (None, 0, 1) for moment in rk.var_mean(wide, dim)]
     moments += rk.var_mean(x)
-    return x, rk.normal_(x.clone().T, seed=1), *moments, rk.sum(wide.view(20, 50, -1), 1)
+    counts = rk.poisson_(x.clone(), x.abs() * 30, seed=3)
+    return x, counts, rk.normal_(x.clone().T, seed=1), *moments, rk.sum(wide.view(20, 50, -1), 1)
 
 
 @pytest.mark.parametrize("openmp", [True, False])

@@ -35,6 +35,11 @@ def new(dtype):
         ("log_normal_bfloat16", 100, lambda: rk.log_normal_(new(torch.bfloat16), seed=0)),
         ("normal_float64", 90, lambda: rk.normal_(new(torch.float64), seed=0)),
         ("bernoulli_bool", 80, lambda: rk.bernoulli_(new(torch.bool), seed=0)),
+        ("trunc_normal_bfloat16", 80, lambda: rk.trunc_normal_(new(torch.bfloat16), seed=0)),
+        ("gamma_float64", 100, lambda: rk.gamma_(new(torch.float64), 0.5, seed=0)),
+        ("poisson_int32", 90, lambda: rk.poisson_(new(torch.int32), new(torch.float32), seed=0)),
+        ("randperm_int64", 90, lambda: rk.randperm(2**16, seed=0)),
+        ("dropout_float32", 90, lambda: rk.dropout(new(torch.float32), seed=0)),
         ("var_bfloat16", 90, lambda: rk.var(new(torch.bfloat16)[1:])),
     ],
 )

@@ -72,3 +72,47 @@ def test_more_than_2_to_the_32_elements():
     rk.uniform_(x[:: 2**20], 4, 5)
     assert x[2**32] >= 4 > x[2**32 + 1]
     assert rk.mean(x[:: 2**20]) > 4
+
+
+def test_a_graph_replays_loops_and_dropout_and_marks_bad_parameters():
+    x, rate = torch.full((2, 100_003), 30.0, device="cuda")
+    rate[7] = -1
+    x.requires_grad_()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        counts, order = rk.poisson_(torch.empty_like(rate), rate), rk.randperm(999, device="cuda")
+        kept, coins = rk.dropout(x), rk.bernoulli(rate)
+        (grad,) = torch.autograd.grad(kept.sum(), x)
+    seen = []
+    for _ in range(2):
+        graph.replay()
+        assert counts.isnan().nonzero().tolist() == [[7]]
+        assert abs(counts.nanmean() - 30) < 0.1
+        assert torch.equal(grad * 30, kept)
+        assert torch.equal(coins, (rate > 0).float())
+        seen.append([counts[8:].clone(), order.clone(), kept.clone()])
+    assert not any(map(torch.equal, *seen))
+
+
+def test_without_validation_nothing_waits():
+    x, rate = torch.ones(2, 1000, device="cuda")
+    rk.poisson_(x, rate, validate=False)
+    torch.cuda._sleep(10**9)
+    rk.poisson_(x, rate, validate=False)
+    assert not torch.cuda.current_stream().query()
+
+
+def test_cudnn_keeps_its_rnn_dropout_state():
+    """Rebuilding it would draw a new seed from the generator."""
+    lstm, x = torch.nn.LSTM(4, 4, 2, dropout=0.5).cuda(), torch.ones(3, 1, 4, device="cuda")
+    lstm(x)
+    rk.normal_(x)
+    before = torch.cuda.get_rng_state()
+    lstm(x)
+    assert torch.equal(torch.cuda.get_rng_state(), before)
+
+
+def test_a_call_jumps_past_the_advance_of_a_huge_attention_call():
+    generator = torch.Generator("cuda")
+    rk.normal_(torch.empty(3, device="cuda"), generator=generator)
+    assert generator.get_offset() > 64 * 2**17 * 2**17

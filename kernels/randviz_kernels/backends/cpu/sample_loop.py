@@ -25,7 +25,7 @@ from .vectors import CACHE_LINE, I64, PREFETCH_BYTES, Buffer, Vectors
 BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
 AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 # A long formula would spill at that width, so it takes this many elements at a time.
-LANES, AVX512_LANES = 16, 32
+LANES, AVX512_LANES = 32, 64
 
 
 def build(symbol: str, kernel: Kernel) -> Any:

@@ -96,7 +96,7 @@ class Vectors:
         lanes = getattr(variable[0].allocated_type, "count", 0)
         self.builder.store(self.splat(value.value, lanes), variable[0])
 
-    def begin_if_any(self, condition: Lanes, by_element: bool = False) -> None:
+    def begin_if_any(self, condition: Lanes) -> None:
         inside, after = (self.builder.append_basic_block() for _ in range(2))
         self.builder.cbranch(self._any(condition), inside, after)
         self.builder.position_at_end(inside)
@@ -109,7 +109,7 @@ class Vectors:
         self._open.append(self.builder.append_basic_block())
         self._go_to(self._open[-1])
 
-    def repeat_if_any(self, condition: Lanes, by_element: bool = False) -> None:
+    def repeat_if_any(self, condition: Lanes) -> None:
         after = self.builder.append_basic_block()
         self.builder.cbranch(self._any(condition), self._open.pop(), after)
         self.builder.position_at_end(after)

@@ -1,13 +1,14 @@
-"""What both kinds of sampling kernel are made of: arguments, draws and the report of a bad value."""
+"""What both kinds of sampling kernel are made of: arguments, loads, stores and draws."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
 from ...dtypes import stored_as
 from ...language.kernel import Attempt, Kernel
-from ...language.lanes import Lanes, interleave
-from ...language.lowering import Elements, Lowering
+from ...language.lanes import Lanes
+from ...language.lowering import Lowering
 from ...language.philox import Draw, Stream
 from .addressing import Layout
 from .source import Source
@@ -48,8 +49,8 @@ def neighbours(kernel: Kernel) -> int:
 class Body:
     """The source of one Triton function that runs a kernel's formula."""
 
-    def __init__(self, kernel: Kernel, layout: Layout) -> None:
-        self.kernel, self.layout, self.source = kernel, layout, Source()
+    def __init__(self, kernel: Kernel, layout: Layout, source: Source) -> None:
+        self.kernel, self.layout, self.source = kernel, layout, source
         self.stream = Stream(self.word("key"), self.word("stream"), torch.uint32)
 
     def word(self, name: str) -> Lanes:
@@ -75,32 +76,18 @@ class Body:
         tensor, dtype = 1 + list(self.kernel.tensors).index(i), self.kernel.tensors[i]
         return f"tl.load({self.layout.pointers(self.source, index, tensor, f'word{i}', dtype)})"
 
-    def store(self, index: str, value: Lanes, mask: str | None = None) -> None:
+    def store(self, index: str, value: str, mask: str | None = None) -> None:
         pointers = self.layout.pointers(self.source, index, 0, "out", self.kernel.dtype)
-        self.source.line(f"tl.store({pointers}, {value.value}, {mask})")
+        self.source.line(f"tl.store({pointers}, {value}, {mask})")
 
-    def loader(self, expression: Callable[[int], str]) -> Callable[[int], Lanes]:
-        return lambda i: self.source.lanes(expression(i), stored_as(self.kernel.tensors[i]))
+    def tensor(self, i: int, value: Any) -> Lanes:
+        return Lanes(self.source, value, stored_as(self.kernel.tensors[i]))
 
-    def elements(self, size: int, load: Callable[[int], str]) -> Elements:
-        """The `size` elements from `start`, for a first attempt."""
-        source, each = self.source, neighbours(self.kernel)
+    def shared_draw(self, steps: Callable[[int], Lanes], number: int, width: int) -> Draw:
+        """For the elements from `start`. `steps(blocks)` numbers a program's blocks from there.
 
-        def indices() -> Lanes:
-            return self.word("start") + source.lanes(
-                f"tl.arange(0, {size}).to(tl.uint64)", torch.uint64
-            )
-
-        def shared_draw(number: int, width: int) -> Draw:
-            per_block = 128 // width
-            # Interleaving keeps a thread's blocks in that thread.
-            gap = each // per_block
-            steps = source.lanes(
-                f"tl.arange(0, {size // each}).to(tl.uint32) * {gap}", torch.uint32
-            )
-            while gap := gap // 2:
-                steps = interleave(steps, steps + gap)
-            first = self.word("start") >> per_block.bit_length() - 1
-            return self.stream.deal(first, steps, number, width)
-
-        return Elements(size, indices, self.loader(load), shared_draw)
+        A thread's neighbouring elements take that many blocks.
+        """
+        per_block = 128 // width
+        first = self.word("start") >> per_block.bit_length() - 1
+        return self.stream.deal(first, steps(neighbours(self.kernel) // per_block), number, width)

@@ -1,10 +1,16 @@
 """The kernel for a short formula: each program fills one block, with no loop."""
 
+from functools import partial
+
+import torch
+
 from ...language.kernel import Kernel
+from ...language.lanes import Lanes, interleave
+from ...language.lowering import Elements
 from .addressing import Layout
 from .launch import Program
-from .sample_parts import HELPERS, Body, argument_names, key_loads
-from .source import function
+from .sample_parts import HELPERS, Body, argument_names, key_loads, neighbours
+from .source import Source, function
 
 WARPS = 4
 # Philox blocks for each thread. More of them share the key schedule; fewer leave registers for
@@ -36,11 +42,28 @@ def program(kernel: Kernel, layout: Layout) -> Program:
 
 
 def _block(kernel: Kernel, layout: Layout, size: int, masked: bool) -> list[str]:
-    body = Body(kernel, layout)
+    source = Source()
+    body = Body(kernel, layout, source)
     index = body.indices(size)
-    read_at = body.clamped(index) if masked else index
-    outcome = body.lowering(kernel.first).run(body.elements(size, lambda i: body.load(i, read_at)))
-    body.store(index, outcome.value, body.inside(index) if masked else None)
+
+    def indices() -> Lanes:
+        return body.word("start") + source.lanes(
+            f"tl.arange(0, {size}).to(tl.uint64)", torch.uint64
+        )
+
+    def load(i: int) -> Lanes:
+        return body.tensor(i, source.name(body.load(i, body.clamped(index) if masked else index)))
+
+    def steps(blocks: int) -> Lanes:
+        count = size // neighbours(kernel)
+        numbers = source.lanes(f"tl.arange(0, {count}).to(tl.uint32) * {blocks}", torch.uint32)
+        while blocks := blocks // 2:  # interleaving keeps a thread's blocks in that thread
+            numbers = interleave(numbers, numbers + blocks)
+        return numbers
+
+    elements = Elements(size, indices, load, partial(body.shared_draw, steps))
+    outcome = body.lowering(kernel.first).run(elements)
+    body.store(index, outcome.value.value, body.inside(index) if masked else None)
     if outcome.valid is not None:
-        body.source.line(f"report(invalid, {outcome.valid.value})")
-    return body.source.lines
+        source.line(f"report(invalid, {outcome.valid.value})")
+    return source.lines

@@ -3,9 +3,8 @@
 import itertools
 import math
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import torch
 from torch import bfloat16, float16, float32, float64
@@ -49,21 +48,14 @@ def triton_type(dtype: torch.dtype) -> str:
     return "tl.int1" if dtype == torch.bool else f"tl.{dtype_name(stored_as(dtype))}"
 
 
-class Variable(NamedTuple):
-    name: str
-    dtype: torch.dtype
-    lanes: int
-
-
 class Source:
-    """CUDA's `Backend`. An operation that is not in the table is its own template."""
+    """CUDA's `Backend` for straight code. An operation that is not in the table is its own template."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._count = itertools.count()
-        # The names of expressions, in each block of code that is still open, and its loop's flag.
+        # The names of expressions, in each block of code that is still open.
         self._names: ChainMap[str, str] = ChainMap()
-        self._flags: list[str] = []
 
     def lanes(self, expression: str, dtype: torch.dtype) -> Lanes:
         return Lanes(self, self.name(expression), dtype)
@@ -72,58 +64,31 @@ class Source:
         literal = f"float('{value}')" if not math.isfinite(value) else repr(value)
         return self.name(f"tl.full([], {literal}, {triton_type(dtype)})")
 
-    def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> str:
+    def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> Any:
         if op == "neg" and not dtype.is_floating_point:
-            return str((0 - operands[0]).value)
+            return (0 - operands[0]).value
         if op == "convert":
             x = operands[0]
             if x.dtype == torch.bool and dtype in (float16, bfloat16):
                 one = self.lanes("tl.full([], 1, tl.float32)", float32).to(dtype)
                 return self.name(f"tl.where({x.value}, {one.value}, 0)")
             if {x.dtype, dtype} & {float16, bfloat16} and float32 not in (x.dtype, dtype):
-                return str(x.to(float32).to(dtype).value)  # as on the CPU
+                return x.to(float32).to(dtype).value  # as on the CPU
         names = (x.value for x in operands)
         return self.name(_TEMPLATES.get(op, op).format(*names, dtype=triton_type(dtype)))
 
     def shortcut(self, function: Callable[..., Lanes], x: Lanes, *args: Any) -> Lanes | None:
         return ptx.shortcut(function.__name__, x, *args)
 
-    def variable(self, initial: Lanes, lanes: int) -> Variable:
-        variable = Variable(self.fresh_name(), initial.dtype, lanes)
-        self.write(variable, initial)
-        return variable
+    # Without control flow, a variable only stands for the last value written to it.
+    def variable(self, initial: Lanes, lanes: int) -> Any:
+        return [initial]
 
-    def read(self, variable: Variable) -> Lanes:
-        copy = self.fresh_name()
-        self.line(f"{copy} = {variable.name}")
-        return Lanes(self, copy, variable.dtype)
+    def read(self, variable: Any) -> Lanes:
+        return cast(Lanes, variable[0])
 
-    def write(self, variable: Variable, value: Lanes) -> None:
-        # A variable keeps its shape from one turn of a loop to the next.
-        spread = f"tl.broadcast_to({value.value}, [{variable.lanes}])"
-        self.line(f"{variable.name} = {spread if variable.lanes else value.value}")
-
-    def begin_if_any(self, condition: Lanes, by_element: bool) -> None:
-        self._open(f"if {_any(condition, by_element)}:")
-
-    def end_if(self) -> None:
-        self._names = self._names.parents
-
-    def begin_loop(self) -> None:
-        self._flags.append(self.fresh_name())
-        self.line(f"{self._flags[-1]} = tl.full([], 1, tl.int1)")
-        self._open(f"while {self._flags[-1]}:")
-
-    def repeat_if_any(self, condition: Lanes, by_element: bool) -> None:
-        self.line(f"{self._flags.pop()} = {_any(condition, by_element)}")
-        self.end_if()
-
-    @contextmanager
-    def block(self, header: str) -> Iterator[None]:
-        """The lines recorded inside are indented under this one."""
-        self._open(header)
-        yield
-        self.end_if()
+    def write(self, variable: Any, value: Lanes) -> None:
+        variable[0] = value
 
     def line(self, text: str) -> None:
         self.lines.append("    " * (len(self._names.maps) - 1) + text)
@@ -131,19 +96,11 @@ class Source:
     def fresh_name(self) -> str:
         return f"v{next(self._count)}"
 
-    def _open(self, header: str) -> None:
-        self.line(header)
-        self._names = self._names.new_child()
-
     def name(self, expression: str) -> str:
         if expression not in self._names:
             self._names[expression] = self.fresh_name()
             self.line(f"{self._names[expression]} = {expression}")
         return self._names[expression]
-
-
-def _any(condition: Lanes, by_element: bool) -> str:
-    return f"tl.max({condition.value}.to(tl.int32)) != 0" if by_element else str(condition.value)
 
 
 def function(name: str, parameters: Sequence[str], lines: Sequence[str]) -> str:

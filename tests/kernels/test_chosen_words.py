@@ -8,7 +8,15 @@ import pytest
 import torch
 
 from randviz_kernels.dtypes import FLOATS
-from randviz_kernels.sampling import prepare
+from randviz_kernels.samplers import (
+    bernoulli,
+    cauchy,
+    exponential,
+    log_normal,
+    normal,
+    randint,
+    uniform,
+)
 from tests.kernels.evaluate import on_bits
 
 WIDE = [torch.float32, torch.float64]
@@ -46,32 +54,30 @@ def precise():
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_extreme_words_stay_in_the_support(device, dtype):
     def values(law, *params):
-        return on_bits(prepare(law, dtype, *params), extremes(bits_of(dtype)), device).double()
+        return on_bits(law.law, dtype, params, extremes(bits_of(dtype)), device).double()
 
     most = torch.finfo(dtype).max
     for low, high in (0, 1), (-1, 1), (0.1, 0.7), (-2, -1), (-1, 0), (-most, most), (100, 101):
-        x = values("uniform", low, high)
+        x = values(uniform, low, high)
         assert low <= x.min() <= low + (high / 64 - low / 64)
         assert high - (high / 2 - low / 2) <= x.max() < high
-    x = values("exponential", 1)
+    x = values(exponential, 1)
     assert x.min() > 0
     assert x.max().item() == pytest.approx((bits_of(dtype) + 1) * math.log(2), rel=0.01)
-    assert 6.7 < values("normal", 0, 1).abs().max() < 9.6
-    assert values("log_normal", -1000, 1).min() > 0
+    assert 6.7 < values(normal, 0, 1).abs().max() < 9.6
+    assert values(log_normal, -1000, 1).min() > 0
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int32, torch.int64])
 def test_extreme_words_give_the_ends_of_a_range(device, dtype):
     low, high = 3, torch.iinfo(dtype).max - 1
-    recipe = prepare("randint", dtype, low, high)
-    assert on_bits(recipe, [0, 2 ** bits_of(dtype) - 1], device).tolist() == [low, high - 1]
+    ends = on_bits(randint.law, dtype, (low, high), [0, 2 ** bits_of(dtype) - 1], device)
+    assert ends.tolist() == [low, high - 1]
 
 
 def test_bernoulli_honours_p_to_one_word(device):
     def ones(p):
-        return on_bits(
-            prepare("bernoulli", torch.uint8, p), [0, 1, 2, 3, 2**32 - 1], device
-        ).tolist()
+        return on_bits(bernoulli.law, torch.uint8, [p], [0, 1, 2, 3, 2**32 - 1], device).tolist()
 
     assert ones(0) == [0, 0, 0, 0, 0]
     assert ones(3 / 2**32) == [1, 1, 1, 0, 0]
@@ -83,7 +89,7 @@ def test_exponential_is_accurate(device, dtype):
     width = bits_of(dtype)
     exact = [-mpmath.log(mpmath.mpf(2 * word + 1) / 2 ** (width + 1)) for word in spread(width)]
     ulps = 10 if (device, dtype) == ("cuda", torch.float32) else 3
-    assert_within(on_bits(prepare("exponential", dtype, 1), spread(width), device), exact, ulps)
+    assert_within(on_bits(exponential.law, dtype, [1], spread(width), device), exact, ulps)
 
 
 @pytest.mark.parametrize("dtype", WIDE)
@@ -100,8 +106,8 @@ def test_normal_and_log_normal_are_accurate(device, dtype):
         point = [mpmath.cos(turn) * (-1) ** (b >> width - 1), mpmath.sin(turn)]
         exact += [radius * x for x in (point[::-1] if b >> width - 2 & 1 else point)]
     ulps = 8 if (device, dtype) == ("cuda", torch.float32) else 3
-    assert_within(on_bits(prepare("normal", dtype, 0, 1), words, device), exact, ulps)
-    logs = on_bits(prepare("log_normal", dtype, 3, 0.25), words, device)
+    assert_within(on_bits(normal.law, dtype, [0, 1], words, device), exact, ulps)
+    logs = on_bits(log_normal.law, dtype, [3, 0.25], words, device)
     assert_within(logs, [mpmath.exp(3 + z / 4) for z in exact], 8)
 
 
@@ -115,4 +121,4 @@ def test_cauchy_is_accurate_at_its_poles(device, dtype):
             / 2 ** (width + 1)
         )
         exact.append(mpmath.cot(turn) if word >> width - 1 else mpmath.tan(turn))
-    assert_within(on_bits(prepare("cauchy", dtype, 0, 1), spread(width), device), exact, 4)
+    assert_within(on_bits(cauchy.law, dtype, [0, 1], spread(width), device), exact, 4)
