@@ -199,7 +199,9 @@ def streams(x, only):
 
     def backward(module, y):
         y = y.detach().requires_grad_()
-        return partial(torch.autograd.grad, module.dropout(y, 0.1), y, y.detach(), retain_graph=True)
+        return partial(
+            torch.autograd.grad, module.dropout(y, 0.1), y, y.detach(), retain_graph=True
+        )
 
     def rounded(dtype, module, y):
         if module is rk:
@@ -209,6 +211,8 @@ def streams(x, only):
         bits = y.view(torch.int32)  # the usual recipe: add 16 random bits, and cut them off
         return lambda: (torch.randint_like(bits, 2**16) + bits & -(2**16)).view(y.dtype).to(dtype)
 
+    if x.is_cuda:  # or the host's part of a backward pass would set its pace
+        x = x.new_empty(4 * len(x) + len(x) % 4)
     single, brain = x.float().normal_(), x.bfloat16().normal_()
     cases = [(f.__name__, y, y.dtype, f) for f in (dropout, backward) for y in (single, brain)]
     for y, dtype in (
@@ -248,9 +252,7 @@ def main():
         print(tabulate(rows, "keys", "pipe", floatfmt=".3g"), flush=True)
         for column in "over torch", "over best":
             if ratios := [row[column] for row in rows if column in row]:
-                print(
-                    f"{column}: geometric mean {geometric_mean(ratios):.3g}, least {min(ratios):.3g}"
-                )
+                print(f"{column}: geomean {geometric_mean(ratios):.3g}, least {min(ratios):.3g}")
 
 
 if __name__ == "__main__":

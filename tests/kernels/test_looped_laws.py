@@ -207,7 +207,7 @@ def test_the_proposal_for_counts_covers_the_law(p):
         )
         shape = sum((n - 0.5) * np.log(m) - m - special.gammaln(n) for n, m in sides)
         shape += len(sides) * math.log(2 * math.pi) / 2
-        # The proposal is lowest at the end of each count's interval that is further from its centre.
+        # The proposal is lowest at the outer end of each count's interval.
         far = np.abs(k - mean) + 0.5 + 2 * a - b / 2
         room = (np.sqrt(far**2 + 4 * a * b) - far) / (2 * b)
         assert 0.95 < (np.exp(shape) * (a / room**2 + b)).max() / height < 1

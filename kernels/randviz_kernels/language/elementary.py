@@ -9,7 +9,7 @@ import math
 import torch
 from torch import float32, float64, int32, uint32, uint64
 
-from .lanes import Lanes, fma, polynomial, portable, sqrt, where
+from .lanes import Lanes, floor, fma, polynomial, portable, sqrt, where
 
 # fmt: off
 # log2(1 + f) / f, for 1 + f between sqrt(1/2) and sqrt(2)
@@ -194,6 +194,17 @@ def sign_bit(x: Lanes) -> Lanes:
 def is_below(bits: Lanes, p: Lanes) -> Lanes:
     """True with probability p. Rounding the bits down keeps the comparison exact."""
     return float_below(bits) < fma(p, 2.0**bits.width, -0.5)
+
+
+@portable
+def round_at_random(x: Lanes, bits: Lanes) -> Lanes:
+    """A small x that is not negative, rounded up with a probability of its fraction, or else down.
+
+    It comes added to a float that is too large to have a fraction, which leaves it in the low bits.
+    """
+    whole = floor(x)
+    up = float_below(bits) < (x - whole) * 2.0**bits.width
+    return where(up, whole + 1, whole) + 1.5 * 2.0 ** FRACTION_BITS[x.width]
 
 
 def scaled_down(count: Lanes, bits: Lanes, spare: Lanes | None) -> Lanes:

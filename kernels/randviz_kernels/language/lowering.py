@@ -28,12 +28,12 @@ class Backend(Target, Protocol):
 class Elements(NamedTuple):
     """The elements that a vector's lanes stand for.
 
-    `index` numbers them, and `load(i)` reads their part of tensor parameter i. A first attempt
+    `indices()` numbers them, and `load(i)` reads their part of tensor parameter i. A first attempt
     has `shared_draw(number, width)`; a retry has `position` and `active`, as in `Rng`.
     """
 
     lanes: int
-    index: Callable[[], Lanes]
+    indices: Callable[[], Lanes]
     load: Callable[[int], Lanes]
     shared_draw: Callable[[int, int], Sequence[Lanes | None]] | None = None
     position: Lanes | None = None
@@ -96,7 +96,7 @@ class Lowering:
                 return operands[0][detail]
 
             case "index":
-                return elements.index()
+                return elements.indices()
             case "tensor":
                 return elements.load(detail)
             case "position" | "active":

@@ -33,7 +33,7 @@ class Uniform(Lanes):
         x = float_below(bits | 1) * 2.0**-bits.width
         return Uniform(x.target, x.value, x.dtype, bits)
 
-    def __rsub__(self, other: Any) -> Lanes:  # type: ignore[override]
+    def __rsub__(self, other: Any) -> Lanes:
         if isinstance(other, (int, float)) and other == 1:
             return Uniform.of(~self.bits)
         return self.like(other) - Lanes(self.target, self.value, self.dtype)
@@ -141,7 +141,7 @@ class Rng:
         """
         if isinstance(condition, bool):
             return then() if condition else otherwise()
-        sides = []
+        sides: list[list[Lanes]] = []
         for side, holds in (then, condition), (otherwise, ~self._condition(condition)):
             # A side's dtypes are not known until it is traced, but its variables must come first.
             with self._rehearsal():

@@ -67,7 +67,7 @@ class Trace:
     ) -> Lanes:
         if any(x.target is not self or x.value in self._out_of_reach for x in operands):
             raise FormulaError(
-                "a value is used outside the formula, loop or branch that made it; return it instead"
+                "a value is used outside the formula, loop or branch that made it; return it"
             )
         changes = max([changes, *map(self.changes, operands)])
         places = tuple(x.value for x in operands)
@@ -75,7 +75,7 @@ class Trace:
         return Lanes(self, len(self.instructions) - 1, dtype)
 
     def changes(self, x: Lanes) -> Changes:
-        return self.instructions[x.value].changes
+        return self.instructions[int(x.value)].changes
 
     def constant(self, value: float, dtype: torch.dtype) -> Any:
         return self.record("constant", dtype, detail=value).value

@@ -38,7 +38,7 @@ def reduce(
                 dim, kinds, correction, type(correction), keepdim,
             )  # fmt: skip
             known = PLANS.get(call)
-            plan = known[0] if known and guards.address(x, known[1]) else None
+            plan: Plan | None = known[0] if known and guards.address(x, known[1]) else None
         except (TypeError, RuntimeError):  # unhashable, or without memory
             call = plan = None
         if plan:

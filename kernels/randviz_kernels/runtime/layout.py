@@ -47,7 +47,7 @@ def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def dimension_order(x: Tensor) -> tuple[list[int], list[int]]:
-    """x's dimensions from the longest stride to the shortest, and the permutation that undoes it."""
+    """x's dimensions from the longest stride to the shortest, and the inverse permutation."""
     if 0 in x.stride():  # an expanded tensor has no order of its own
         return list(range(x.dim())), list(range(x.dim()))
     order: list[int] = []

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Hashable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -13,13 +12,13 @@ PLAIN = frozenset((type(None), int, float))
 _lock = threading.Lock()
 
 
-class Bounded(dict[Hashable, Any]):
+class Bounded(dict[Any, Any]):
     """A dictionary that drops its oldest entry when full. Reading it costs no bookkeeping."""
 
     def __init__(self, most: int) -> None:
         self.most = most
 
-    def keep(self, key: Hashable, value: T) -> T:
+    def keep(self, key: Any, value: T) -> T:
         with _lock:
             if len(self) >= self.most:
                 del self[next(iter(self))]

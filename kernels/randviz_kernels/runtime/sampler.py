@@ -21,7 +21,7 @@ _OPTIONS = ("generator", "seed", "validate")
 
 
 class Sampler(Declaration):
-    """`sampler(x, *parameters, generator=None, seed=None, validate=True)` fills x and returns it."""
+    """`sampler(x, *parameters, generator=None, seed=None, validate=True)` fills x in place."""
 
     def __init__(
         self,

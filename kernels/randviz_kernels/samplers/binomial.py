@@ -27,7 +27,7 @@ def binomial_(
     seed: int | None = None,
     validate: bool = True,
 ) -> Tensor:
-    """Fill x with the successes in `count` trials. An integer type saturates at its greatest value."""
+    """Fill x with the successes in `count` trials. An integer type saturates."""
     return fill(law, x, (count, prob), generator, seed, validate)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import float32, float64, int32, int64, uint32, uint64
 
-from ..language.elementary import LN2, exp2_clamped, log2_rough, reciprocal, root, sign_bit
+from ..language.elementary import LN2, REAL, exp2_clamped, log2_rough, reciprocal, root, sign_bit
 from ..language.lanes import Lanes, floor, fma, polynomial, where
 from ..language.rng import Rng
 from ..language.series import stirling_error
@@ -17,13 +17,15 @@ from ..language.tracing import Variable
 
 # Below this mean, the search is faster than rejection.
 SMALL_MEAN = 16
-# Up to this mean, float32 puts the edges between counts within 1e-4 of a count of where they belong.
+# Up to this mean, float32 misplaces the edge between two counts by under 1e-4 of a count.
 FLOAT32_MEAN = 2**16
 # The most that a count or a rate may be, so that a few of them can be added up.
 LARGEST = 1e300
 # Rounding may leave the sum of all probabilities this far short of 1. The search stops there.
 _SHORTFALL = 2.0**-44
 _STEPS_A_TURN = 4
+# A larger mean is given the spread of this one. Either lies far below the mean's last place.
+_MEAN_LIMIT = {float32: 2.0**100, float64: 2.0**800}
 _BEYOND_INT64 = 1.5 * 2.0**63
 # Where |v| is below this, the series of atanh(v) reaches the dtype's precision in so many terms.
 _SERIES_END, _TERMS = 0.17, {float32: 4, float64: 9}
@@ -49,7 +51,7 @@ def choose(
     search: Callable[[Lanes], Lanes],
     reject: Callable[[Lanes], Lanes],
 ) -> Any:
-    """`search(uniform float64)` for a small mean, and otherwise `reject(bits)` in their precision."""
+    """`search(uniform float64)` for a small mean, and otherwise `reject(bits)`."""
     is_small, is_huge = methods
     if is_small is False and is_huge:
         return reject(rng.draw(64).bits)
@@ -103,29 +105,31 @@ def by_rejection(
     The proposal is that of Hörmann, "The generation of binomial random variates", 1993, with p = 0
     for Poisson. A binomial is two Poisson counts with a fixed sum, so one test serves both.
     """
-    real = float64 if bits.width == 64 else float32
+    precise = REAL[bits.width]
+    # The chance of acceptance needs only a small relative error, however large the mean.
+    real = float64 if rng.dtype == float64 else float32
     start = floor(mean)
-    base, fraction = start.to(real), (mean - start).to(real)
-    share = base.like(0) if p is None else p.to(real)
-    std = root((base + fraction) * (1 - share))
-    a, b, height = proposal(std, share)
+    base = start.at_most(_MEAN_LIMIT[real]) if precise == float64 else start
+    base, fraction = base.to(precise), (mean - start).to(precise)
+    share = base.like(0) if p is None else p.to(precise)
+    a, b, height = proposal(root((base + fraction) * (1 - share)), share)
 
-    u = fma(bits.signed().to(real), 2.0**-bits.width, 2.0 ** -(bits.width + 1))
-    steepness = reciprocal((0.5 - abs(u)).at_least(2.0**-bits.width))
+    u = fma(bits.signed().to(precise), 2.0**-bits.width, 2.0 ** -(bits.width + 1))
+    steepness = reciprocal((0.5 - abs(u)).at_least(2.0**-32))
     offset = floor(fma(fma(steepness, a * 2, b), u, fraction + 0.5))
+    slope = fma(steepness * steepness, a, b).to(real)  # the proposal's density is 1 / slope
 
     # Each side is a count plus 1, and its deviation from its share of the trials plus 2.
-    deviation = offset + (1 - fraction - 2 * share)
-    sides = [(offset + (base + 1), deviation)]
+    step = offset.to(real)
+    deviation = step + (1 - fraction - 2 * share).to(real)
+    sides = [(step + (base + 1).to(real), deviation)]
     if trials is not None:
-        # Beyond this, the other side's term vanishes.
-        failures = (trials - start).at_most(2.0**60 if real == float32 else LARGEST).to(real)
-        sides.append((failures + 1 - offset, -deviation))
+        failures = (trials - start).at_most(_MEAN_LIMIT[real]) + 1
+        sides.append((failures.to(real) - step, -deviation))
     inside = sides[0][0].at_most(sides[-1][0]) >= 1
-    # The proposal's density is 1 / slope.
-    slope = fma(steepness * steepness, a, b)
     chance = exp2_clamped(fma(_log_shape(sides), 1 / LN2, 32)) * slope
-    rng.reject(~(inside & (fma(rng.draw(32).bits.to(real), height, height * 0.5) < chance)))
+    bar = fma(rng.draw(32).bits.to(real), height.to(real), height.to(real) * 0.5)
+    rng.reject(~(inside & (bar < chance)))
     return start, offset
 
 

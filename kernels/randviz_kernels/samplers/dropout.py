@@ -55,12 +55,12 @@ def dropout(
 
 def _draw(x: Tensor, generator: Generator | None) -> Key:
     draw = torch.compiler.disable(keys.draw) if is_compiling() else keys.draw
-    return draw(x, generator, None)  # type: ignore[no-any-return]
+    return draw(x, generator, None)
 
 
 def _drop(x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
     if x.requires_grad and torch.is_grad_enabled():
-        return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return]
+        return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return, no-untyped-call]
     out, params = x.new_empty(x.shape), (x.detach() if x.requires_grad else x, p)
     if is_compiling() and type(key) is not tuple:
         # torch.compile forbids a backward pass to look at a layout, as the checks in `fill` do.

@@ -1,4 +1,4 @@
-"""Random permutations. Each element finds its own value, so nothing is sorted or swapped in memory."""
+"""Random permutations. Each element finds its own value, so nothing is sorted or moved."""
 
 import operator
 from typing import Any

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import torch
-from torch import Generator, Tensor, bfloat16, float16, float32, int32
+from torch import Generator, Tensor, bfloat16, float16, float32
 
 from ..dtypes import FLOAT8, FLOATS, dtype_name, require_dtype, working
-from ..language.elementary import FRACTION_BITS, is_below
+from ..language.elementary import FRACTION_BITS, round_at_random
 from ..language.lanes import Lanes, where
 from ..language.rng import Rng
 from ..runtime import guards
@@ -15,8 +15,7 @@ from ..runtime.filling import fill
 from ..runtime.recipes import Typed
 from ..runtime.sampler import sampler
 
-# The bits of the greatest size that a finite input may become. Only float8_e4m3fn has no infinity.
-_TOP = {float16: 0x7C00, bfloat16: 0x7F80, torch.float8_e5m2: 0x7C, torch.float8_e4m3fn: 0x7E}
+NARROW = (float16, bfloat16, *FLOAT8)
 
 
 def stochastic_round(
@@ -25,43 +24,34 @@ def stochastic_round(
     """A new tensor of `dtype`. Each value is one of x's two neighbours, the nearer more often."""
     guards.require_tensor("x", x)
     require_dtype("stochastic_round", x.dtype, FLOATS)
-    if dtype not in _TOP:
-        raise TypeError(f"dtype must be one of {', '.join(map(dtype_name, _TOP))}, not {dtype}")
+    if dtype not in NARROW:
+        raise TypeError(f"dtype must be one of {', '.join(map(dtype_name, NARROW))}, not {dtype}")
     return fill(law, torch.empty_like(x, dtype=dtype), (x,), generator, seed)
 
 
-@sampler(
-    name="stochastic_round",
-    dtypes=(float16, bfloat16, *FLOAT8),
-    prepare=lambda dtype, x: [Typed(x, working(x.dtype))],
-)
+@sampler(name="stochastic_round", dtypes=NARROW, prepare=lambda _, x: [Typed(x, working(x.dtype))])
 def law(rng: Rng, x: Lanes) -> Any:
-    dtype, code_bits = rng.dtype, 8 * rng.dtype.itemsize
+    dtype, width = rng.dtype, 8 * rng.dtype.itemsize
+    bits = rng.draw(16 if x.dtype == float32 else 64).bits
     if (x.dtype, dtype) == (float32, bfloat16):  # the upper half of the bits, subnormals included
-        code = (x.view(torch.uint32) + (rng.draw(16).bits >> 16)) >> 16
-        return where(x.equals(x), code, 0x7FC0).to(torch.int16).view(dtype)
-    size = _size_bits(abs(x), rng.draw(16 if x.width == 32 else 64).bits, dtype).at_most(
-        _TOP[dtype]
-    )
-    size = where(x.equals(x), size, 2 ** (code_bits - 1) - 1)
-    code = size | ((x.signed() >> x.width - code_bits).to(int32) & 1 << code_bits - 1)
+        code = ((x.view(torch.uint32) + (bits >> 16)) >> 16).signed()
+    else:
+        code = _size_bits(abs(x), bits, dtype) | (x.signed() >> x.width - width) & 1 << width - 1
+    code = where(x.equals(x), code, 2 ** (width - 1) - 1)
     return code.to(torch.uint8) if dtype in FLOAT8 else code.to(torch.int16).view(dtype)
 
 
 def _size_bits(size: Lanes, bits: Lanes, dtype: torch.dtype) -> Lanes:
-    """The bits of a rounded size, which count the dtype's values from zero."""
+    """In its low bits, a rounded size: how many of the dtype's values it lies above zero."""
     info, shift = torch.finfo(dtype), FRACTION_BITS[size.width]
     fraction_bits = -round(math.log2(info.eps))
-    size = size.at_most(2.0 ** math.frexp(info.max)[1])
+    # Infinity stands where the next power of two would. float8_e4m3fn has none, and saturates.
+    size = size.at_most(
+        info.max if dtype == torch.float8_e4m3fn else 2.0 ** math.frexp(info.max)[1]
+    )
     # Subnormals have the spacing of the least normal values.
     power = size.at_least(info.tiny).signed() & -(1 << shift)
     # The reciprocal of a power of two mirrors its exponent.
-    places = size * (
-        size.like(2.0 ** (fraction_bits - 1)).signed() - power + size.like(2).signed()
-    ).view(size.dtype)
-    # Adding this rounds to a whole number, and leaves that number in the low bits.
-    rounded = places + 1.5 * 2.0**shift
-    error = places - (rounded - 1.5 * 2.0**shift)
-    nearest = rounded.signed() + ((power - size.like(info.tiny).signed()) >> shift - fraction_bits)
-    other = where(error < 0, nearest - 1, nearest + 1)
-    return where(is_below(bits, abs(error)), other, nearest).to(int32) & 0xFFFF
+    mirror = size.like(2.0**fraction_bits).signed() + size.like(1).signed()
+    places = round_at_random(size * (mirror - power).view(size.dtype), bits)
+    return places.signed() + ((power - size.like(info.tiny).signed()) >> shift - fraction_bits)

@@ -1,16 +1,13 @@
-"""The normal law, restricted to [a, b].
-
-Both methods propose from a slightly wider interval, blur the proposal by some of its last places,
-and reject what lies outside. The blur fills the gaps between the values that a proposal can take,
-which would otherwise show beside a bound near zero, where floats are much denser.
-"""
+"""The normal law, restricted to [a, b]."""
 
 import math
+from array import array
 from typing import Any
 
 import torch
 from torch import Generator, Tensor
 
+from ..dtypes import natural_width
 from ..language import math as functions
 from ..language.elementary import LN2, exp2, exp2_clamped, log2_normal, log2_rough, reciprocal, unit
 from ..language.lanes import Lanes, fma, polynomial, sqrt, where
@@ -18,12 +15,15 @@ from ..language.rng import Rng
 from ..language.rules import Rule, finite, positive
 from ..language.series import erfinv_ratio
 from ..runtime.filling import fill
-from ..runtime.recipes import TensorParameter, invertible, real
+from ..runtime.recipes import Fixed, TensorParameter, invertible, real
 from ..runtime.sampler import sampler
+from .normal import FURTHEST_NORMAL
 
 # In standard deviations: an interval that is narrower than this, or starts further out than this,
 # takes an exponential proposal. It is then accepted at least 96 times in 100.
 NARROW, FAR = 0.5, 3
+# Up to this many on both sides, rounding the CDF moves a value by only a few last places.
+SYMMETRIC = 2.25
 # How much wider the proposal's interval is. It covers the blur and the error of `_LOG2_TAIL`.
 MARGIN = 2.0**-13
 # The width of the blur, in last places.
@@ -47,7 +47,7 @@ def trunc_normal_(
     seed: int | None = None,
     validate: bool = True,
 ) -> Tensor:
-    """Fill x with normal values that lie from a to b. As in torch, those are not in units of std."""
+    """Fill x with normal values that lie from a to b. As in torch, those are values, not stds."""
     return fill(law, x, (mean, std, a, b), generator, seed, validate)
 
 
@@ -57,15 +57,24 @@ def _is_central(low: Any, high: Any) -> Any:
 
 
 def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[Any, ...]:
-    scale = real("mean", mean, dtype), invertible("std", std, dtype)
-    if any(isinstance(value, TensorParameter) for value in (mean, std, a, b)):
-        return *scale, a, b, None
+    given = real("mean", mean, dtype), invertible("std", std, dtype), a, b
+    if any(isinstance(value, TensorParameter) for value in given):
+        return Fixed(_by_rejection), *given, None
     # A bound may be beyond the dtype's range on its own side, where it acts as an infinite one.
-    real("a", max(a, 0), dtype), real("b", min(b, 0), dtype)
+    real("a", max(a, 0), dtype)
+    real("b", min(b, 0), dtype)
     # The kernel sees its parameters rounded, which may move a narrow law by many std.
-    seen = torch.tensor([mean, a, b], dtype=torch.float64, device="cpu")
-    centre, low, high = (seen if dtype == torch.float64 else seen.float()).tolist()
-    return *scale, a, b, _is_central((low - centre) / std, (high - centre) / std)
+    centre, start, end = array("d" if dtype == torch.float64 else "f", (mean, a, b))
+    low, high = (start - centre) / std, (end - centre) / std
+    if min(-low, high) > FURTHEST_NORMAL[natural_width(dtype)]:
+        return Fixed(_unbounded), mean, std
+    if (
+        math.isclose(-low, high, rel_tol=1e-15)
+        and NARROW < high <= SYMMETRIC
+        and min(abs(a), abs(b)) >= (b - a) / 4
+    ):
+        return Fixed(_symmetric), *given, math.erf(high / math.sqrt(2))
+    return Fixed(_by_rejection), *given, _is_central(low, high)
 
 
 @sampler(
@@ -78,23 +87,55 @@ def _prepare(dtype: torch.dtype, mean: Any, std: Any, a: Any, b: Any) -> tuple[A
     ],
     prepare=_prepare,
 )
-def law(rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, is_central: bool | None) -> Lanes:
+def law(rng: Rng, method: Any, *arguments: Any) -> Any:
+    return method(rng, *arguments)
+
+
+def _unbounded(rng: Rng, mean: Lanes, std: Lanes) -> Lanes:
+    """No normal value can reach the bounds."""
+    return rng.normal(mean, std)
+
+
+def _symmetric(rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, mass: Lanes) -> Lanes:
+    """The inverse CDF alone. It leaves no gaps with bounds near the mean and far from zero."""
+    bits = rng.draw().bits
+    step = mass * 2.0 ** (1 - bits.width)
+    erf = fma(bits.signed().to(rng.real), step, step * 0.5)
+    z = erf * erfinv_ratio(-log2_rough(fma(-erf, erf, 1)))
+    return fma(z, std * math.sqrt(2), mean).at_least(a).at_most(b)
+
+
+def _by_rejection(
+    rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, is_central: bool | None
+) -> Any:
+    """Propose from a slightly wider interval, blur the proposal, and reject what lies outside.
+
+    The blur fills the gaps between the values that a proposal can take. They would otherwise show
+    beside a bound near zero, where floats are much denser.
+    """
     std = std.at_least(torch.finfo(rng.real).tiny)
     inverse = 1 / std
     low, high = (a - mean) * inverse, (b - mean) * inverse
     bits, spare = rng.draw(mean.width)
-    assert spare is not None
-    # The value is origin + scale * step, blurred in proportion to `size`.
-    origin, scale, step, size = rng.branch(
+
+    def finish(origin: Lanes, scale: Lanes, step: Lanes, size: Lanes) -> Any:
+        """origin + scale * step, blurred in proportion to `size`."""
+        assert spare is not None
+        width = size * (BLUR * torch.finfo(rng.real).eps / 2**bits.width)
+        blur = spare.signed().to(rng.real) * width
+        # Measured from each bound, so that rounding the value cannot move mass across it.
+        above_a, below_b = (
+            fma(step, scale, origin - a) >= -blur,
+            fma(step, scale, origin - b) <= -blur,
+        )
+        rng.reject(~(above_a & below_b))
+        return (fma(step, scale, origin) + blur).at_least(a).at_most(b)
+
+    return rng.branch(
         _is_central(low, high) if is_central is None else is_central,
-        lambda: (mean, std * math.sqrt(0.5), _by_inversion(bits, low, high), std),
-        lambda: _from_nearer_bound(rng, bits, std, a, b, low, high),
+        lambda: finish(mean, std * math.sqrt(0.5), _by_inversion(bits, low, high), std),
+        lambda: finish(*_from_nearer_bound(rng, bits, std, a, b, low, high)),
     )
-    blur = spare.signed().to(rng.real) * (size * (BLUR * torch.finfo(rng.real).eps / 2**bits.width))
-    # Measured from each bound, so that rounding the value cannot move mass across it.
-    inside = (fma(step, scale, origin - a) >= -blur) & (fma(step, scale, origin - b) <= -blur)
-    rng.reject(~inside)
-    return (fma(step, scale, origin) + blur).at_least(a).at_most(b)
 
 
 def _by_inversion(bits: Lanes, low: Lanes, high: Lanes) -> Lanes:

@@ -84,7 +84,7 @@ class _Loop:
     def _step(
         self, formula: Lowering, start: Lanes, left: Lanes
     ) -> Iterator[tuple[Lanes, Outcome]]:
-        """Yields once, inside the loop over the step's vectors: where one starts, and its results."""
+        """Yields once, inside the loop over the step's vectors: one's start and its results."""
         kernel, vectors = self.kernel, self.vectors
         index = self.first + start.view(uint64)
         sources = {i: self._source(i, dtype, start, left) for i, dtype in kernel.tensors.items()}
@@ -140,7 +140,7 @@ class _Loop:
     def _place(
         self, base: Lanes, dtype: torch.dtype, start: Lanes, left: Lanes
     ) -> tuple[Lanes, Lanes, Lanes]:
-        """Where a step's elements lie, a spare place for a step that is cut short, and which to use."""
+        """Where a step's elements lie, a spare place for a short step, and which to use."""
         address = base + start * dtype.itemsize
         spare = Buffer(self.vectors, dtype, self.step).address()
         for line in range(0, self.step * dtype.itemsize, CACHE_LINE):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import float32, float64
 
-from ...language.elementary import unit, unit_less_one
+from ...language.elementary import float_below, unit, unit_less_one
 from ...language.lanes import Lanes, fma, polynomial
 
 _REGISTERS = {1: "r", 2: "h", 4: "r", 8: "l"}
@@ -63,6 +63,9 @@ def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
             return _instruction("cvt.rz.f32.u32", x, dtype=float32)
         case "float_below", 64, _:
             return _instruction("cvt.rz.f64.u64", x, dtype=float64)
+        case "round_at_random", 32, (bits,):  # the ceiling of x less a uniform number
+            less = _instruction("fma.rp.f32", float_below(bits), x.like(-(2.0**-32)), x)
+            return _instruction("add.rp.f32", less, x.like(1.5 * 2.0**23))
         case "round_down", _, (torch.float16 | torch.float32 as dtype,):
             return _instruction(f"cvt.rm.f{x.width // 2}.f{x.width}", x, dtype=dtype)
     return None

@@ -79,7 +79,8 @@ def _program(kernel: Kernel, layout: Layout) -> tuple[Program, Grid]:
 
 @lru_cache(maxsize=512)
 def _source(kernel: Kernel, layout: Layout) -> Program:
-    return (sample_unrolled if kernel.is_short else sample_looped).program(kernel, layout)
+    write = sample_unrolled.program if kernel.is_short else sample_looped.program
+    return write(kernel, layout)
 
 
 def _key_words(key: Key) -> tuple[int, int]:

@@ -59,7 +59,7 @@ def _first_attempt(body: Body, warp: Warp, formula: Lowering) -> list[Lanes] | N
     """For the piece at `start`. Returns whether each of a thread's elements was rejected."""
     kernel, each = body.kernel, neighbours(body.kernel)
     size = THREADS * each
-    # A mask that may end anywhere forbids vector accesses, so the last piece goes element by element.
+    # A mask that may end anywhere forbids vector accesses, so the last piece has scalar ones.
     whole, together = f"if start + {size} <= count:", body.indices(size)
 
     def singly() -> tuple[str, ...]:

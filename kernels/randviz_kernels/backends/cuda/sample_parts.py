@@ -42,8 +42,11 @@ def key_loads(layout: Layout) -> list[str]:
 
 
 def neighbours(kernel: Kernel) -> int:
-    """How many neighbouring elements a thread takes: whole blocks, and enough for one store."""
-    return max(kernel.per_block, VECTOR_BYTES // kernel.dtype.itemsize)
+    """How many neighbouring elements a thread takes: whole blocks, and enough for one store.
+
+    A long formula is short of registers, so it takes one block and may store less.
+    """
+    return max(kernel.per_block, VECTOR_BYTES // kernel.dtype.itemsize if kernel.is_short else 0)
 
 
 class Body:

@@ -49,7 +49,7 @@ def triton_type(dtype: torch.dtype) -> str:
 
 
 class Source:
-    """CUDA's `Backend` for straight code. An operation that is not in the table is its own template."""
+    """CUDA's `Backend` for straight code. An op that is not in the table is its own template."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
