@@ -36,7 +36,8 @@ def within(name: str, low: float, high: float) -> Rule:
 
 
 def positive(name: str) -> Rule:
-    return _of_one(name, "positive and finite", lambda x: (x > 0) & (x < float("inf")))
+    # For CUDA, LLVM turns the plain pair of comparisons into six integer instructions.
+    return _of_one(name, "positive and finite", lambda x: x * 0.5 < x)
 
 
 def finite(name: str) -> Rule:

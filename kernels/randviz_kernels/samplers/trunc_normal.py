@@ -26,8 +26,8 @@ NARROW, FAR = 0.5, 3
 SYMMETRIC = 2.25
 # How much wider the proposal's interval is. It covers the blur and the error of `_LOG2_TAIL`.
 MARGIN = 2.0**-13
-# The width of the blur, in last places.
-BLUR = 256
+# The widths of the two blurs, in last places.
+BLUR, SMALL_BLUR = 256, 8
 # log2 of twice a standard normal's upper tail up to `_TAIL_END`, as if z were off by 3e-5 at most.
 _TAIL_END = 9.5
 _LOG2_TAIL = (
@@ -97,12 +97,15 @@ def _unbounded(rng: Rng, mean: Lanes, std: Lanes) -> Lanes:
 
 
 def _symmetric(rng: Rng, mean: Lanes, std: Lanes, a: Lanes, b: Lanes, mass: Lanes) -> Lanes:
-    """The inverse CDF alone. It leaves no gaps with bounds near the mean and far from zero."""
-    bits = rng.draw().bits
-    step = mass * 2.0 ** (1 - bits.width)
-    erf = fma(bits.signed().to(rng.real), step, step * 0.5)
+    """The inverse CDF, for bounds that are near the mean and far from zero."""
+    bits, spare = rng.draw()
+    unit_step, scale = 2.0**-bits.width, std * math.sqrt(2)
+    erf = fma(bits.signed().to(rng.real), mass * (2 * unit_step), mass * unit_step)
+    if spare is not None:  # rounding erf leaves gaps of a few last places, which this blur fills
+        width = scale * (SMALL_BLUR * torch.finfo(rng.real).eps)
+        scale = fma(spare.signed().to(rng.real), width * unit_step, scale)
     z = erf * erfinv_ratio(-log2_rough(fma(-erf, erf, 1)))
-    return fma(z, std * math.sqrt(2), mean).at_least(a).at_most(b)
+    return fma(z, scale, mean).at_least(a).at_most(b)
 
 
 def _by_rejection(
@@ -113,8 +116,8 @@ def _by_rejection(
     The blur fills the gaps between the values that a proposal can take. They would otherwise show
     beside a bound near zero, where floats are much denser.
     """
-    std = std.at_least(torch.finfo(rng.real).tiny)
-    inverse = 1 / std
+    std = std.at_least(4 * torch.finfo(rng.real).tiny)
+    inverse = _inverse(std)
     low, high = (a - mean) * inverse, (b - mean) * inverse
     bits, spare = rng.draw(mean.width)
 
@@ -136,6 +139,11 @@ def _by_rejection(
         lambda: finish(mean, std * math.sqrt(0.5), _by_inversion(bits, low, high), std),
         lambda: finish(*_from_nearer_bound(rng, bits, std, a, b, low, high)),
     )
+
+
+def _inverse(std: Lanes) -> Lanes:
+    """Quicker than dividing. A quarter keeps the reciprocal of the largest std a normal float."""
+    return reciprocal(std * 0.25) * 0.25
 
 
 def _by_inversion(bits: Lanes, low: Lanes, high: Lanes) -> Lanes:
@@ -165,7 +173,7 @@ def _from_nearer_bound(
     info, from_a = torch.finfo(rng.real), high > -low
     from_a |= low > 0  # both may have overflowed
     start, length = where(from_a, low, -high).at_most(info.max / 8), (b - a) * (1 + MARGIN)
-    width = (length / std).at_most(info.max)
+    width = (length * _inverse(std)).at_most(info.max)
     # The proposal touches the density this far from the bound, and its rate is z there.
     touch = (2 / (start + sqrt(fma(start, start, 4)))).at_most(width / 2)
     rate = (start + touch).at_least(info.eps**2)
@@ -175,7 +183,7 @@ def _from_nearer_bound(
     cut = -functions.expm1(-fall)
     left = fma(unit(~bits), cut, functions.exp(-fall))
     step = -log2_normal(left, unit(bits) * -cut)
-    miss = fma(step, scale * reciprocal(std), -touch)
+    miss = fma(step, scale * _inverse(std), -touch)
     chance = exp2_clamped(miss * miss * (-0.5 / LN2))
     rng.reject(unit(rng.draw(bits.width).bits) > chance)
     return where(from_a, a, b), where(from_a, scale, -scale), step, step * scale
