@@ -151,7 +151,10 @@ def peers(device):
     if find_spec("cupy"):
         import cupy
 
-        found["cupy"] = partial(with_arrays, cupy.random.default_rng(0), cupy.from_dlpack)
+        # Its Generator's kernels fault on float32 arrays of parameters.
+        found["cupy"] = partial(
+            with_arrays, cupy.random.default_rng(0), lambda p: cupy.from_dlpack(p.double())
+        )
         found["cupy, older"] = partial(with_arrays, cupy.random, cupy.from_dlpack)
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     return found | ({"jax": with_jax} if find_spec("jax") else {})
@@ -180,10 +183,13 @@ def laws(x, only, others):
             params = [x.new_empty(len(x) // given[0], given[0]).uniform_(0.1, 5)]
         row = {"case": label}
         for name, make in ({"randviz": with_randviz} | others).items():
-            if (law != "dirichlet" or name in ("randviz", "torch", "numpy")) and (
-                call := make(law, x, *params)
-            ):
-                row[name] = rate(call, len(x), wait)
+            if law == "dirichlet" and name not in ("randviz", "torch", "numpy"):
+                continue
+            try:
+                if call := make(law, x, *params):
+                    row[name] = rate(call, len(x), wait)
+            except Exception as error:  # one peer's refusal should not lose the whole table
+                print(f"{name} failed at {label}: {error!r:.200}")
         if others:
             row["over torch"] = row["randviz"] / row["torch"]
             row["over best"] = row["randviz"] / max(row.get(name, 0) for name in others)

@@ -33,6 +33,7 @@ def test_they_are_all_there_and_hold_no_outputs():
     paths = list(NOTEBOOKS.glob("*.ipynb"))
     assert {p.stem for p in paths} == {
         "dashboard",
+        "own-formula",
         "triton-kernel",
         *(f"study-{s}" for s in STUDIES),
     }
@@ -63,3 +64,11 @@ def test_a_users_kernel_is_profiled_and_its_cheap_twin_caught(tmp_path):
     assert "mine is" in swept or "mine shows" in swept
     assert "failed at" not in swept
     assert '"rv-badge rv-bad">fail' in checked
+
+
+def test_a_users_formula_is_checked_and_timed(tmp_path):
+    first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)"
+    _, checked, swept = outputs_of("own-formula", tmp_path, first)
+    assert ">pass<" in checked
+    assert "mine is" in swept or "mine shows" in swept
+    assert "failed at" not in swept

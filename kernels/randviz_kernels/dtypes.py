@@ -43,7 +43,6 @@ def largest(dtype: torch.dtype) -> float:
     return torch.finfo(dtype).max if dtype.is_floating_point else torch.iinfo(dtype).max
 
 
-@cache
 def least_positive(dtype: torch.dtype) -> float:
     """Subnormal for float16 alone: in the other types a CPU may be set to flush those to zero."""
     info = torch.finfo(dtype)

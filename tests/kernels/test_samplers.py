@@ -1,6 +1,7 @@
 """The laws, and the values at their edges."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -210,3 +211,6 @@ def test_the_devices_agree(dtype):
     for name, ulps in ("normal_", 12), ("exponential_", 12), ("cauchy_", 4), ("log_normal_", 64):
         rtol = info.eps * (1 if dtype.itemsize == 2 else ulps)
         torch.testing.assert_close(*both(name), rtol=rtol, atol=info.tiny * info.eps)
+    x = torch.randn(N, dtype=dtype)
+    for call in partial(rk.dropout, p=0.3), partial(rk.stochastic_round, dtype=torch.float8_e5m2):
+        assert torch.equal(call(x, seed=1).double(), call(x.cuda(), seed=1).cpu().double())

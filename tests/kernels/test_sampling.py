@@ -204,3 +204,18 @@ def test_a_compiled_function_takes_any_number_of_seeds(device):
     x = torch.empty(100, device=device)
     for seed in *range(12), -1, -(2**63), 2**63 - 1, 2**63, 2**64 - 1:
         assert torch.equal(compiled(x, seed), rk.normal_(torch.empty_like(x), seed=seed))
+
+
+def test_samplers_that_make_their_result_compile_without_a_break(device):
+    def draw(x, seed):
+        return (
+            rk.dirichlet(x, seed=seed),
+            rk.randperm(len(x), device=device, seed=seed),
+            rk.stochastic_round(x, torch.bfloat16, seed=seed),
+            rk.binomial_(torch.empty_like(x), len(x), x, seed=seed, validate=False),
+        )
+
+    compiled = torch.compile(draw, fullgraph=True, backend="aot_eager")
+    for rows in 70, 80, 90:
+        x = torch.rand(rows, 3, device=device) / 2 + 0.1
+        assert all(map(torch.equal, compiled(x, rows), draw(x, rows)))

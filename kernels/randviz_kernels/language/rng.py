@@ -166,8 +166,13 @@ class Rng:
         self.loops = True
         variables = [Variable(self.trace, self.constant(x)) for x in state]
         turns = Variable(self.trace, self.constant(0, uint32), by_element=False)
-        first = self.active_where(condition(*(v.read() for v in variables)))
-        going = Variable(self.trace, first)
+
+        def goes_on() -> Lanes:
+            """An element that has been rejected is finished with this attempt."""
+            holds = self.active_where(condition(*(v.read() for v in variables)))
+            return holds & ~self.rejected.read()
+
+        going = Variable(self.trace, goes_on())
 
         def turn() -> Lanes:
             lanes, before = going.read(), [v.read() for v in variables]
@@ -179,11 +184,11 @@ class Rng:
                     )
                 for variable, new, old in zip(variables, after, before, strict=True):
                     variable.write(where(lanes, old.like(new), old))
-                going.write(self.active_where(condition(*(v.read() for v in variables))))
+                going.write(goes_on())
             turns.write(turns.read() + 1)
             return going.read() & (turns.read() < MOST_TURNS)
 
-        with self.trace.only_if(first):
+        with self.trace.only_if(going.read()):
             self.trace.repeat(turn)
         self.stuck.write(self.stuck.read() | going.read())
         final = tuple(v.read() for v in variables)

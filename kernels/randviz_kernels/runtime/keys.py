@@ -37,7 +37,16 @@ def draw(x: Tensor, generator: torch.Generator | None, seed: int | None) -> Key:
     """The key for one call that fills x."""
     if seed is not None:
         return from_seed(seed, generator)
-    return from_cuda(generator, x.get_device()) if x.is_cuda else from_cpu(generator)
+    if x.is_cuda:
+        return from_cuda(generator, x.get_device())
+    buffer = _buffer
+    if generator is None:
+        buffer.tensor.random_()
+    else:
+        _require_generator(generator, "cpu")
+        buffer.tensor.random_(generator=generator)
+    words = buffer.words
+    return words[0], words[1]
 
 
 def in_compiled_graph(device: torch.device) -> Tensor:
@@ -67,17 +76,6 @@ def checked_seed(seed: int) -> int:
     return seed
 
 
-def from_cpu(generator: torch.Generator | None) -> tuple[int, int]:
-    buffer = _buffer
-    if generator is None:
-        buffer.tensor.random_()
-    else:
-        _require_generator(generator, "cpu")
-        buffer.tensor.random_(generator=generator)
-    words = buffer.words
-    return words[0], words[1]
-
-
 def from_cuda(generator: torch.Generator | None, index: int) -> Key:
     if generator is None:
         generator = torch.cuda.default_generators[index]
@@ -85,9 +83,8 @@ def from_cuda(generator: torch.Generator | None, index: int) -> Key:
         _require_generator(generator, "cuda")
     if capturing(index):
         # Drawn by torch, so that each replay of the graph draws it afresh.
-        return torch.empty(2, dtype=torch.int64, device=f"cuda:{index}").random_(
-            generator=generator
-        )
+        key = torch.empty(2, dtype=torch.int64, device=f"cuda:{index}")
+        return key.random_(generator=generator)
     # `set_offset` also makes cuDNN rebuild its RNN dropout state, which is slow. This second handle
     # shares the generator's offset, but not that signal.
     handle = generator.graphsafe_get_state()

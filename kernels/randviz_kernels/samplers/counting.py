@@ -1,4 +1,4 @@
-"""What the Poisson and binomial laws share: a search for small means, and rejection for trials.
+"""What the Poisson and binomial laws share: a search for small means, and rejection for others.
 
 A count is `start + offset`, in two floats, so that its last digit survives a huge mean.
 """
@@ -24,7 +24,7 @@ LARGEST = 1e300
 # Rounding may leave the sum of all probabilities this far short of 1. The search stops there.
 _SHORTFALL = 2.0**-44
 _STEPS_A_TURN = 4
-# A larger mean is given the spread of this one. Either lies far below the mean's last place.
+# A larger mean is given this one's spread. Both spreads are far below the mean's last place.
 _MEAN_LIMIT = {float32: 2.0**100, float64: 2.0**800}
 _BEYOND_INT64 = 1.5 * 2.0**63
 # Where |v| is below this, the series of atanh(v) reaches the dtype's precision in so many terms.
@@ -85,7 +85,7 @@ def search(rng: Rng, u: Lanes, first: Lanes, factor: Callable[[Lanes], Lanes]) -
     excess, count = Variable(trace, first - u), Variable(trace, rng.constant(0, uint32))
 
     def turn() -> Lanes:
-        # A lane that has its count goes on with the trials, and its excess only grows.
+        # A lane that has its count goes on with the others, and its excess only grows.
         for _ in range(_STEPS_A_TURN):
             count.write(count.read() + sign_bit(excess.read()))
             mass.write(mass.read() * factor(k.read()))

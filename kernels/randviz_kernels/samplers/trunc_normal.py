@@ -127,10 +127,8 @@ def _by_rejection(
         width = size * (BLUR * torch.finfo(rng.real).eps / 2**bits.width)
         blur = spare.signed().to(rng.real) * width
         # Measured from each bound, so that rounding the value cannot move mass across it.
-        above_a, below_b = (
-            fma(step, scale, origin - a) >= -blur,
-            fma(step, scale, origin - b) <= -blur,
-        )
+        above_a = fma(step, scale, origin - a) >= -blur
+        below_b = fma(step, scale, origin - b) <= -blur
         rng.reject(~(above_a & below_b))
         return (fma(step, scale, origin) + blur).at_least(a).at_most(b)
 

@@ -117,6 +117,16 @@ def test_a_formula_that_cannot_finish_gives_nan(device):
         assert str(rk.sampler(formula)(torch.empty_like(limit), limit).tolist()) == "[nan, 1.0]"
 
 
+def test_a_rejected_element_does_not_enter_later_loops(device):
+    @rk.sampler
+    def steps_to_one(rng):
+        step = rng.uniform() - 0.5
+        rng.reject(step < 0.01)
+        return rng.loop(lambda total: total < 1, lambda total: total + step, 0)
+
+    assert (steps_to_one(torch.empty(999, device=device)) >= 1).all()
+
+
 @pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64])
 def test_a_float_saturates_in_an_integer_type(device, dtype):
     x, info = torch.tensor([-1e30, -2.5, 2.5, 1e30, math.nan], device=device), torch.iinfo(dtype)

@@ -20,7 +20,7 @@ def dense(recipe: Recipe) -> Callable[..., None]:
     native, words = _compile(recipe.kernel), recipe.words
 
     def launch(x: Tensor, address: int, count: int, key: tuple[int, int]) -> None:
-        job = array("Q", (0, 0, count, *key, address, *words))
+        job = array("Q", (0, 0, count, key[0], key[1], address, *words))
         if count <= TASK_ELEMENTS:
             native.call(job.buffer_info()[0])
         else:
