@@ -103,6 +103,8 @@ def test_other_bad_input(new):
         rk.binomial_(x, 2.5, 0.5)
     with pytest.raises(ValueError, match=r"concentration must be from 1\.175e-38"):
         rk.gamma_(x, 1e-50)
+    with pytest.raises(ValueError, match="concentration must be positive and finite, not inf"):
+        rk.gamma_(x, 10**400)
     with pytest.raises(ValueError, match="uint8 has none"):
         rk.poisson_(x.byte(), x, validate=False)
     assert (rk.poisson_(x.int(), x.fill_(-1), validate=False) == -(2**31)).all()
@@ -123,6 +125,31 @@ def test_trunc_normal_at_extreme_bounds(new, dtype):
     assert_share(
         rk.trunc_normal_(x, -1e3, 1, 0, INF) > 2**-10, math.exp(-1e3 / 2**10) * (1 - 2**-12)
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_parameters_of_any_size_give_values_near_the_mean(new, dtype):
+    x, info = new(dtype), torch.finfo(dtype)
+
+    def sizes():
+        return (info.max / 16) ** x.new_empty(N).uniform_(-1, 1) ** 3
+
+    def assert_near(mean, std):
+        assert ((x - mean).abs() <= 7 * std + 8 * info.eps * mean.abs()).all()
+
+    mean, a = (sizes() * torch.randint_like(x, -1, 2) for _ in range(2))
+    std, b = sizes(), a + sizes()
+    assert ((rk.trunc_normal_(x, mean, std, a, b) >= a) & (x <= b)).all()
+    assert_near(mean.clamp(a, b), std)
+    count, p = sizes().clamp(max=1e37).floor(), sizes().clamp(max=1)
+    for sampler, params, mean in (
+        (rk.gamma_, [std], std),
+        (rk.poisson_, [count * p], count * p),
+        (rk.binomial_, [count, p], count * p),
+        (rk.binomial_, [count, 1 - p], count * (1 - p)),
+    ):
+        sampler(x, *params)
+        assert_near(mean, mean.sqrt() + 2)
 
 
 def test_trunc_normal_puts_no_extra_mass_on_a_bound(new):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..dtypes import below, dtype_name, stored_as, working
+from ..dtypes import FLOAT8, below, dtype_name, stored_as, working
 from .lanes import FormulaError, Lanes, where
 from .rng import MOST_TURNS, OWN_IN_RETRIES, Rng
 from .tracing import Changes, Instruction, Trace, Variable
@@ -129,13 +129,15 @@ def trace_kernel(
 
 def as_output(x: Lanes, dtype: torch.dtype) -> Lanes:
     """In the dtype's stored form. A float saturates in an integer type, where NaN is impossible."""
+    if dtype in FLOAT8 and x.dtype != torch.uint8:
+        raise FormulaError(f"a formula for {dtype_name(dtype)} must return its bits, as a uint8")
     if dtype == torch.bool and x.dtype != torch.uint8:
         return x.to(dtype).to(torch.uint8)
     if dtype.is_floating_point or not x.dtype.is_floating_point:
         return x.to(stored_as(dtype))
     x, info = x.to(working(x.dtype)), torch.iinfo(dtype)
-    held = x.at_least(info.min).at_most(below(min(info.max + 1, 2**63), x.dtype))
-    whole = held.to(torch.int64 if info.max >= 2**31 else torch.int32).to(dtype)
+    held = x.at_least(info.min).at_most(below(info.max + 1, x.dtype))
+    whole = held.to(dtype if dtype.itemsize >= 4 else torch.int32).to(dtype)
     whole = where(x < info.max + 1, whole, info.max)
     return where(x.equals(x), whole, impossible(whole, dtype))
 

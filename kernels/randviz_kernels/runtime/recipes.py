@@ -1,6 +1,7 @@
 """From a sampler's parameters to what a backend runs: a kernel, and a word for each argument."""
 
 import math
+import sys
 from array import array
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -155,6 +156,8 @@ def invertible(name: str, value: Any, dtype: torch.dtype) -> Any:
 def _as_seen(name: str, value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return TensorParameter(name, value.dtype)
+    if abs(value) > sys.float_info.max:  # an int that no float holds
+        return math.inf if value > 0 else -math.inf
     # The plan cache cannot tell -0.0 from 0.0, so a recipe must not.
     return value + 0.0 if type(value) is float else value
 

@@ -177,10 +177,10 @@ def _from_nearer_bound(
     rate = (start + touch).at_least(info.eps**2)
     # The proposal's density falls by exp(-fall) along the interval.
     fall = (rate * width).at_least(info.eps**2)
-    scale = where(fall < 1, length / fall, std / rate) * LN2
+    scale = where(fall < 1, length, std / rate)
     cut = -functions.expm1(-fall)
     left = fma(unit(~bits), cut, functions.exp(-fall))
-    step = -log2_normal(left, unit(bits) * -cut)
+    step = log2_normal(left, unit(bits) * -cut) * (reciprocal(fall.at_most(1)) * -LN2)
     miss = fma(step, scale * _inverse(std), -touch)
     chance = exp2_clamped(miss * miss * (-0.5 / LN2))
     rng.reject(unit(rng.draw(bits.width).bits) > chance)

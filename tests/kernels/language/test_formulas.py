@@ -127,11 +127,11 @@ def test_a_rejected_element_does_not_enter_later_loops(device):
     assert (steps_to_one(torch.empty(999, device=device)) >= 1).all()
 
 
-@pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64])
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int32, torch.int64, torch.uint64])
 def test_a_float_saturates_in_an_integer_type(device, dtype):
     x, info = torch.tensor([-1e30, -2.5, 2.5, 1e30, math.nan], device=device), torch.iinfo(dtype)
     got = rk.sampler(lambda rng, a: a, dtypes=[dtype])(x.new_empty(5, dtype=dtype), x)
-    assert got.tolist() == [info.min, -2, 2, info.max, info.min]
+    assert got.tolist() == [info.min, max(info.min, -2), 2, info.max, info.min or info.max]
 
 
 def test_a_constant_and_a_numpy_number(device):
