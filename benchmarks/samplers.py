@@ -34,14 +34,14 @@ CASES = [
 ]  # fmt: skip
 
 
-def rate(call, count, wait):
+def rate(call, count, wait, round_s=ROUND_S):
     """`wait(result)` returns once the work is done."""
     wait(call())
     start = time.perf_counter()
     wait(call())
     once_s = time.perf_counter() - start
-    calls, best_s = math.ceil(ROUND_S / once_s), once_s
-    for _ in range(ROUNDS if once_s < 5 * ROUND_S else 1):
+    calls, best_s = math.ceil(round_s / once_s), once_s
+    for _ in range(ROUNDS if once_s < 5 * round_s else 1):
         start = time.perf_counter()
         for _ in range(calls):
             result = call()
@@ -200,6 +200,9 @@ def laws(x, only, others):
 def streams(x, only):
     """The kernels that read a tensor and write one. The ceiling is a copy of as many bytes."""
 
+    # Long rounds, because a backward pass takes the host long to start.
+    timed = partial(rate, wait=wait, round_s=10 * ROUND_S)
+
     def dropout(module, y):
         return partial(module.dropout, y, 0.1)
 
@@ -233,10 +236,10 @@ def streams(x, only):
         source = x.new_zeros(
             len(x) * (y.itemsize + dtype.itemsize) // 2, dtype=torch.uint8
         ).random_()
-        row = {"case": label, "randviz": rate(make(rk, y), len(x), wait)}
-        row["of a copy"] = row["randviz"] / rate(source.clone, len(x), wait)
+        row = {"case": label, "randviz": timed(make(rk, y), len(x))}
+        row["of a copy"] = row["randviz"] / timed(source.clone, len(x))
         if call := make(torch.nn.functional, y):
-            row["torch"] = rate(call, len(x), wait)
+            row["torch"] = timed(call, len(x))
             row["over torch"] = row["randviz"] / row["torch"]
         rows.append(row)
     return rows

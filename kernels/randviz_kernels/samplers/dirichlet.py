@@ -10,6 +10,7 @@ from ..language.elementary import FRACTION_BITS
 from ..language.lanes import Lanes, fma, where
 from ..language.rng import Rng
 from ..language.rules import positive
+from ..reducers import reductions
 from ..runtime import guards
 from ..runtime.filling import fill
 from ..runtime.sampler import sampler
@@ -29,18 +30,16 @@ def dirichlet(
     require_dtype("dirichlet", dtype, FLOATS)
     if not concentration.dim():
         raise ValueError("concentration must have a last dimension of categories, not shape ()")
-    factors, shares = (
-        concentration.new_empty(concentration.shape, dtype=working(dtype)) for _ in range(2)
-    )
+    factors = concentration.new_empty(concentration.shape, dtype=working(dtype))
     # At small concentrations all the gammas of a row may underflow. So their factors are drawn
     # first, as logarithms, and each row's largest is taken as 1.
     fill(_factors, factors, (concentration,), generator, seed, validate)
     if not factors.numel():
-        return shares.to(dtype)
-    factors -= factors.amax(-1, keepdim=True)
-    fill(_gammas, shares, (concentration, factors), generator, seed)
-    shares /= shares.sum(-1, keepdim=True)
-    return shares.clamp_(least_positive(dtype), below(1, shares.dtype)).to(dtype)
+        return factors.to(dtype)
+    params = concentration, factors, factors.amax(-1, keepdim=True)
+    gammas = fill(_gammas, torch.empty_like(factors), params, generator, seed)
+    out = factors if factors.dtype == dtype else torch.empty_like(factors, dtype=dtype)
+    return fill(_shares, out, (gammas, reductions.sum(gammas, -1, keepdim=True)), None, seed=0)
 
 
 def _exponent(concentration: Lanes) -> Lanes:
@@ -56,10 +55,17 @@ def _factors(rng: Rng, concentration: Lanes) -> Lanes:
 
 
 @sampler(name="dirichlet")
-def _gammas(rng: Rng, concentration: Lanes, factor: Lanes) -> Lanes:
+def _gammas(rng: Rng, concentration: Lanes, factor: Lanes, row_most: Lanes) -> Lanes:
     rng.draw()  # with one seed, these are the bits behind the factor
-    valid = factor.equals(factor)  # a bad concentration has made its whole row's factors NaN
+    valid = row_most.equals(row_most)  # a bad concentration makes it NaN
     concentration = where(valid, concentration, 1)
     power = _exponent(concentration) << FRACTION_BITS[factor.width]
-    x, half = body(rng, concentration), root_of_factor(factor)
+    x, half = body(rng, concentration), root_of_factor(factor - row_most)
     return where(valid, x * (x.like(1).signed() - power).view(x.dtype) * half * half, math.nan)
+
+
+@sampler(name="dirichlet_shares")
+def _shares(rng: Rng, gamma: Lanes, total: Lanes) -> Lanes:
+    """It draws nothing. As a formula it divides, bounds and rounds in one pass."""
+    share = (gamma / total).at_least(least_positive(rng.dtype)).at_most(below(1, rng.real))
+    return where(total.equals(total), share, math.nan)

@@ -24,6 +24,8 @@ from .vectors import I64, Vectors
 
 TILE = 2048
 MOST_AXES = 64
+# Starting a copy costs about as much as copying this many elements.
+SHORT_ROW = 32
 _WORDS = {1: torch.uint8, 2: torch.uint16, 4: torch.uint32, 8: torch.uint64}
 
 
@@ -82,11 +84,18 @@ def build(symbol: str) -> Any:
                 left = 0 if direct else count
                 while left:
                     run = min(left, job[SIZES] - index[0])
-                    ends = (tile, size, address, job[steps])
-                    if place == OUT:
-                        ends = (address, job[steps], tile, size)
-                    copy(ends[0], ends[1], ends[2], ends[3], run, size)
-                    tile, left = tile + run * size, left - run
+                    copies, length, tile_step, step, rows = 1, run, size, job[steps], 1
+                    if rank > 1 and run == job[SIZES] and run < SHORT_ROW:  # a column at a time
+                        rows = min(left // run, job[SIZES + 1] - index[1])
+                        copies, length, tile_step, step = run, rows, run * size, job[steps + 1]
+                        index[1] += rows - 1
+                    for i in range(copies):
+                        ends = (tile + i * size, tile_step, address + i * job[steps], step)
+                        if place == OUT:
+                            ends = (ends[2], ends[3], ends[0], ends[1])
+                        copy(ends[0], ends[1], ends[2], ends[3], length, size)
+                    tile, left = tile + rows * run * size, left - rows * run
+                    address += (rows - 1) * step
                     address -= index[0] * job[steps]
                     index[0] = 0
                     for axis in range(1, rank):
