@@ -90,6 +90,7 @@ class _Loop:
         sources = {i: self._source(i, dtype, start, left) for i, dtype in kernel.tensors.items()}
         address, spare, out = self._place(self.out, kernel.dtype, start, left)
         kept = {} if kernel.is_short else {d: self._kept(index, *d) for d in kernel.shared_draws}
+        valid = vectors.variable(constant(vectors, True, torch.bool), self.lanes)
 
         with self._vectors_of_step(left) as lane:
 
@@ -108,11 +109,13 @@ class _Loop:
             outcome = formula.run(Elements(self.lanes, indices, load, shared_draw))
             vectors.store((out + lane * kernel.dtype.itemsize).value, outcome.value)
             if outcome.valid is not None:
-                with vectors.if_any(~outcome.valid):
-                    vectors.builder.store(I64(1), vectors.builder.gep(self.job, [I64(INVALID)]))
+                vectors.write(valid, vectors.read(valid) & outcome.valid)
             yield start + lane, outcome
         with self._if_short(left):
             self._copy(address, spare, left, kernel.dtype)
+        # Tested any earlier, the comparisons crowd Philox's vectors out of the registers.
+        with vectors.if_any(~vectors.read(valid)):
+            vectors.builder.store(I64(1), vectors.builder.gep(self.job, [I64(INVALID)]))
 
     @contextmanager
     def _vectors_of_step(self, left: Lanes) -> Iterator[Lanes]:
