@@ -7,20 +7,20 @@ one thread. A peer that is not installed is left out.
 """
 
 import argparse
-import ctypes
 import math
-import os
 import time
-from functools import cache, partial
-from importlib.util import find_spec
+from functools import partial
 from statistics import geometric_mean
 
-import numpy as np
 import torch
 from tabulate import tabulate
 
 import randviz_kernels as rk
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import DTYPES
+from randviz.sources.libraries.registry import LIBRARIES
 
+PEERS = {"cpu": ("torch", "numpy", "mkl"), "cuda": ("torch", "cupy", "jax")}
 ROUND_S, ROUNDS = 0.004, 7
 # A pair stands for a tensor that is uniform between its two numbers.
 CASES = [
@@ -50,120 +50,26 @@ def rate(call, count, wait, round_s=ROUND_S):
     return count / best_s / 1e9
 
 
-def with_randviz(law, x, *params):
-    if law == "randperm":
-        return partial(rk.randperm, len(x), device=x.device)
-    if law == "dirichlet":
-        return partial(rk.dirichlet, *params)
-    return partial(getattr(rk, f"{law}_"), x, *params)
-
-
-def with_torch(law, x, *params):
-    if law == "randperm":
-        return partial(torch.randperm, len(x), device=x.device)
-    if law == "dirichlet":
-        return partial(torch._sample_dirichlet, *params)
-    if law == "trunc_normal":
-        if not torch.is_tensor(params[0]):
-            return partial(torch.nn.init.trunc_normal_, x, *params)
-        mean, std, a, b = params  # torch takes no tensors here, so this is its erfinv recipe
-
-        def recipe():
-            low, high = (torch.erf((end - mean) / (std * 2**0.5)) for end in (a, b))
-            z = torch.lerp(low, high, x.uniform_()).erfinv_()
-            return torch.addcmul(mean, z, std, value=2**0.5).clamp_(a, b)
-
-        return recipe
-    tensors = [p if torch.is_tensor(p) else x.new_tensor(p).expand_as(x) for p in params]
-    if law == "beta":
-        return torch.distributions.Beta(*tensors, validate_args=False).sample
-    calls = {"gamma": torch._standard_gamma, "poisson": torch.poisson, "binomial": torch.binomial}
-    return partial(calls[law], *tensors)
-
-
-def with_arrays(random, convert, law, x, *params):
-    """NumPy's or CuPy's generator, or CuPy's older functions."""
-    params = [convert(p) if torch.is_tensor(p) else p for p in params]
-    if law == "gamma":
-        return partial(random.standard_gamma, *params, len(x), dtype=str(x.dtype)[6:])
-    if law == "randperm" and hasattr(random, "permutation"):
-        return partial(random.permutation, len(x))
-    if law == "dirichlet":  # they take one row of concentrations
-        return partial(random.dirichlet, params[0][0], len(params[0]))
-    return partial(getattr(random, law), *params, len(x)) if hasattr(random, law) else None
-
-
-def with_jax(law, x, *params):
-    import jax
-
-    def trunc_normal(key, mean, std, a, b):
-        low, high = (a - mean) / std, (b - mean) / std
-        return mean + std * jax.random.truncated_normal(key, low, high, shape, dtype)
-
-    def other(key, *given):
-        if law == "randperm":
-            return jax.random.permutation(key, len(x))
-        return getattr(jax.random, law)(key, *given, shape=shape)
-
-    shape, dtype = tuple(x.shape), str(x.dtype)[6:]
-    given = [
-        jax.dlpack.from_dlpack(p) if torch.is_tensor(p) else jax.numpy.float32(p) for p in params
-    ]
-    return partial(
-        jax.jit(trunc_normal if law == "trunc_normal" else other), jax.random.key(0), *given
-    )
-
-
-def with_mkl(law, x, *params):
-    """Its exact methods, from ARS5. It takes arrays of parameters for Poisson alone."""
-    library, stream = _mkl()
-    real = ctypes.c_float if x.dtype == torch.float32 else ctypes.c_double
-    prefix, out = "vs" if x.dtype == torch.float32 else "vd", x
-    if law == "poisson" and torch.is_tensor(params[0]):
-        return None  # its only method for those is a normal approximation
-    if any(map(torch.is_tensor, params)) or law in ("trunc_normal", "randperm"):
+def call_of(library, law, x, given):
+    """The library's call, in the dtype asked for or else in its own. None if it has none."""
+    operation, size = OPERATIONS[law], len(x)
+    if not library.has(operation):
         return None
-    if law in ("gamma", "beta"):
-        arguments = [real(p) for p in (*params, 0, 1)]
-    else:
-        prefix, out = "vi", x.int()
-        arguments = [*map(int, params[:-1]), ctypes.c_double(params[-1])]
-    routine = getattr(library, f"{prefix}Rng{law.title()}")
-
-    def call():
-        assert not routine(0, stream, len(out), ctypes.c_void_p(out.data_ptr()), *arguments)
-
-    return call
-
-
-@cache
-def _mkl():
-    from randviz.implementations import mkl
-
-    return mkl._library()
-
-
-def peers(device):
-    if device == "cpu":
-        found = {"numpy": partial(with_arrays, np.random.default_rng(0), torch.Tensor.numpy)}
-        return found | ({"mkl": with_mkl} if find_spec("randviz") and _has_mkl() else {})
-    found = {}
-    if find_spec("cupy"):
-        import cupy
-
-        # Its Generator's kernels fault on float32 arrays of parameters.
-        found["cupy"] = partial(
-            with_arrays, cupy.random.default_rng(0), lambda p: cupy.from_dlpack(p.double())
-        )
-        found["cupy, older"] = partial(with_arrays, cupy.random, cupy.from_dlpack)
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    return found | ({"jax": with_jax} if find_spec("jax") else {})
-
-
-def _has_mkl():
-    from importlib.metadata import distributions
-
-    return any(distributions(name="mkl"))
+    named = dict(zip(operation.params, given, strict=False))
+    forms = {name: "tensor" if type(v) is tuple else v for name, v in named.items()}
+    asked = str(x.dtype).removeprefix("torch.")
+    own = library.routines[law].dtypes or operation.dtypes
+    # NumPy's counts stay int64, so that no conversion is timed.
+    converts = library.name == "numpy" and law in ("poisson", "binomial")
+    dtype = asked if asked in own and not converts else own[0]
+    params = operation.resolve(forms, DTYPES[dtype])
+    if library.lacks(operation, dtype, x.device.type, params, "contiguous"):
+        return None
+    params |= {k: torch.empty_like(x).uniform_(*v) for k, v in named.items() if type(v) is tuple}
+    first = torch.empty_like(x, dtype=getattr(torch, dtype))
+    if law == "dirichlet":
+        first = x.new_empty(size // given[0], given[0]).uniform_(0.1, 5)
+    return partial(library.load(operation), first, **params)
 
 
 def wait(result):
@@ -173,26 +79,21 @@ def wait(result):
         torch.cuda.synchronize()
 
 
-def laws(x, only, others):
+def laws(x, only, peers):
     rows = []
     for law, *given in CASES:
         if only not in (label := f"{law} {', '.join(map(str, given))}"):
             continue
-        params = [torch.empty_like(x).uniform_(*p) if type(p) is tuple else p for p in given]
-        if law == "dirichlet":
-            params = [x.new_empty(len(x) // given[0], given[0]).uniform_(0.1, 5)]
         row = {"case": label}
-        for name, make in ({"randviz": with_randviz} | others).items():
-            if law == "dirichlet" and name not in ("randviz", "torch", "numpy"):
-                continue
-            try:
-                if call := make(law, x, *params):
-                    row[name] = rate(call, len(x), wait)
-            except Exception as error:  # one peer's refusal should not lose the whole table
-                print(f"{name} failed at {label}: {error!r:.200}")
-        if others:
+        for name in ("randviz", *peers):
+            call = call_of(LIBRARIES[name], law, x, given)
+            if name == "torch" and not call:  # it takes no tensors for trunc_normal
+                call = call_of(LIBRARIES["erfinv"], law, x, given)
+            if call:
+                row[name] = rate(call, len(x), wait)
+        if peers:
             row["over torch"] = row["randviz"] / row["torch"]
-            row["over best"] = row["randviz"] / max(row.get(name, 0) for name in others)
+            row["over best"] = row["randviz"] / max(row.get(name, 0) for name in peers)
         rows.append(row)
     return rows
 
@@ -217,8 +118,7 @@ def streams(x, only):
             return partial(rk.stochastic_round, y, dtype)
         if (y.dtype, dtype) != (torch.float32, torch.bfloat16):
             return None
-        bits = y.view(torch.int32)  # the usual recipe: add 16 random bits, and cut them off
-        return lambda: (torch.randint_like(bits, 2**16) + bits & -(2**16)).view(y.dtype).to(dtype)
+        return partial(LIBRARIES["torch"].load(OPERATIONS["stochastic_round"]), y, "bfloat16")
 
     if x.is_cuda:  # or the host's part of a backward pass would set its pace
         x = x.new_empty(4 * len(x) + len(x) % 4)
@@ -256,8 +156,8 @@ def main():
     torch.set_num_threads(1)
     size = options.size or {"cpu": 2**21, "cuda": 2**26}[options.device]
     x = torch.empty(size, dtype=getattr(torch, options.dtype), device=options.device)
-    others = {} if options.no_peers else {"torch": with_torch} | peers(options.device)
-    for rows in laws(x, options.only, others), streams(x, options.only):
+    peers = () if options.no_peers else PEERS[options.device]
+    for rows in laws(x, options.only, peers), streams(x, options.only):
         print(tabulate(rows, "keys", "pipe", floatfmt=".3g"), flush=True)
         for column in "over torch", "over best":
             if ratios := [row[column] for row in rows if column in row]:

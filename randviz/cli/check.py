@@ -52,6 +52,8 @@ def check(
     json: Annotated[bool, Option("--json", help="Print each result as a line of JSON.")] = False,
 ) -> None:
     """Test whether a function's output, or saved samples, are right. Exits 1 unless they are."""
+    if file and ".py:" in file:
+        raise InputError(f"check takes one operation; to check the function {file}, use --impl")
     if file and impl:
         raise InputError(f"give either the samples file {file} or --impl, not both")
     if file and (_is_samples(law)):

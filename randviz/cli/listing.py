@@ -7,10 +7,11 @@ from typer import Argument
 from randviz.cli.output import write
 from randviz.operations.catalogue import OPERATIONS, is_builtin
 from randviz.operations.dtypes import COMPLEX, FLOATS, INTEGERS
-from randviz.operations.operation import Operation
+from randviz.operations.operation import Operation, named_arguments
 from randviz.operations.studies import STUDIES
 
 _FAMILIES = {"floats": FLOATS, "complex": COMPLEX, "integers": INTEGERS}
+_ORACLES = {"law": "its exact law", "like": "a trusted function", "reference": "a reference"}
 
 
 def list_operations(
@@ -62,15 +63,28 @@ def _details(operation: Operation) -> list[list[str]]:
         routines.append(operation.oracle)
     rows = {
         operation.name: operation.summary or "An operation of your own",
-        "Your function": operation.signature,
+        "Your function": _signature(operation),
         "Parameters": _params(operation),
         "Rules": "; ".join(rule.text for rule in operation.rules),
         "May be tensors": ", ".join(tensors),
         "Dtypes": "any" if operation.any_dtype else ", ".join(operation.dtypes),
-        "Judged by": f"its {operation.oracle}",
+        "Judged by": _ORACLES[operation.oracle],
         "Implementations": "\n".join(routines),
     }
     return [[name, text] for name, text in rows.items() if text]
+
+
+def _signature(operation: Operation) -> str:
+    """With the names that the operation's own function gives its inputs."""
+    function = operation.trusted or operation.law
+    named = (named_arguments(function) if callable(function) else None) or {}
+    inputs = [
+        name
+        for name, argument in named.items()
+        if argument.kind is argument.POSITIONAL_OR_KEYWORD and argument.default is argument.empty
+        if name not in (*operation.params, "dtype")
+    ]
+    return operation.signature.replace("*inputs", ", ".join(inputs) or "*inputs")
 
 
 def _params(operation: Operation) -> str:

@@ -16,9 +16,10 @@ from randviz.correctness.sampling.saved import Saved, read_saved
 from randviz.correctness.sampling.saved_counts import judge_saved
 from randviz.correctness.tensor_params import resolve_with_tensors
 from randviz.correctness.threads import using_threads
-from randviz.errors import InputError
+from randviz.errors import InputError, RaisedError
 from randviz.lists import axis
 from randviz.operations.bare_laws import is_distribution
+from randviz.operations.catalogue import is_builtin
 from randviz.operations.dtypes import DType
 from randviz.operations.operation import Function, Operation
 from randviz.operations.parameters import Params, as_params
@@ -140,8 +141,13 @@ def _check_saved(saved: Saved, candidate: Candidate, count: int | None, rate: fl
 def _check_function(
     candidate: Candidate, shapes: list[Shape] | None, count: int | None, rate: float
 ) -> Fit:
-    examination, buffers = Examination(candidate, shapes, rate), Buffers(cold=False)
-    fit = examination.check(count)
+    try:
+        examination, buffers = Examination(candidate, shapes, rate), Buffers(cold=False)
+        fit = examination.check(count)
+    except RaisedError as error:
+        if shapes or is_builtin(candidate.operation) or candidate.operation.fills:
+            raise
+        raise RaisedError(f"{error}\nIf it needs certain shapes, give them as sizes.") from error
     for shape in examination.shapes:
         if fit.verdict != "fail":
             fit = fit.with_judgement(examination.verify(shape, buffers))

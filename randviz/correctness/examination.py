@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from inspect import getdoc, isfunction
 from typing import Protocol
 
 from randviz.correctness.accuracy.oracle import ReferenceOracle
@@ -77,7 +78,10 @@ def _is_wrong_at(candidate: Candidate, shape: Shape) -> bool:
 
 
 def fit_of(candidate: Candidate, judgement: Judgement) -> Fit:
-    case = candidate.case
+    case, observe = candidate.case, candidate.operation.observe
+    if judgement.findings and isfunction(observe) and (meaning := getdoc(observe)):
+        summary = " ".join(meaning.partition("\n\n")[0].split())
+        judgement = replace(judgement, notes=(f"What is judged: {summary}", *judgement.notes))
     params = {name: v if is_plain(v) else str(v)[:40] for name, v in case.params.items()}
     where = {key: getattr(case, key) for key in ("op", "impl", "device", "dtype")}
     return Fit(**where, params=params, **vars(judgement))

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
-from randviz.operations.parameters import Value, show_params
+from randviz.operations.parameters import Value, show_params, with_infinities
 from randviz.stored import Stored
 
 # `inconclusive` had too few samples to tell. `unchecked` did not run, or did not finish.
 Verdict: TypeAlias = Literal["pass", "coarse", "inconclusive", "unchecked", "fail"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # best first
 SOUND = ("pass", "coarse")  # the verdicts that satisfy a gate
+BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
 _Size: TypeAlias = Annotated[float, Field(ge=0)]
 _Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
@@ -131,7 +132,7 @@ class Fit(Stored):
     impl: str
     device: str
     dtype: str
-    params: dict[str, Value]
+    params: Annotated[dict[str, Value], AfterValidator(with_infinities)]
     samples: NonNegativeInt
     verdict: Verdict
     findings: tuple[str, ...] = ()  # the gravest first; empty for `pass`
@@ -170,7 +171,12 @@ class Fit(Stored):
                 f"{self.detectable_error} in the CDF could pass for rounding."
             )
         if self.verdict == "inconclusive":
-            return f"No fault was found, but {self.samples:,} samples are too few to tell."
+            shortfall = max((self.detectable_error or 0) / BLUNT, 1) ** 2
+            power = max(16, int(self.samples * shortfall).bit_length())
+            return (
+                f"No fault was found, but {self.samples:,} samples are too few to tell; ask for "
+                f"2**{power} or more."
+            )
         if self.findings:
             return self.findings[0]
         if self.errors:

@@ -1,10 +1,14 @@
 """The built-in operations. One entry enrols it in the dashboard, the CLI and the generic tests."""
 
+from randviz.operations.families import FAMILIES
 from randviz.operations.operation import Operation
 from randviz.operations.reductions import REDUCTIONS
 from randviz.operations.samplers import SAMPLERS
+from randviz.operations.transforms import TRANSFORMS
 
-OPERATIONS = {operation.name: operation for operation in (*SAMPLERS, *REDUCTIONS)}
+OPERATIONS = {
+    operation.name: operation for operation in (*SAMPLERS, *FAMILIES, *TRANSFORMS, *REDUCTIONS)
+}
 
 # What people call them in torch and NumPy.
 _ALIASES = {
@@ -14,6 +18,8 @@ _ALIASES = {
     "lognormal": "log_normal",
     "random": "randint",
     "integers": "randint",
+    "truncated_normal": "trunc_normal",
+    "permutation": "randperm",
     "variance": "var",
 }
 

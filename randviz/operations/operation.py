@@ -69,6 +69,11 @@ class Operation:
                 raise InputError(f"{name}: {role} is a {type(function).__name__}; give a function")
         if not isinstance(params, Mapping | None) or not all(map(_is_name, params or ())):
             raise InputError(f"{name}: params={params!r} will not do; give {{'name': default}}")
+        if lists := [key for key, default in (params or {}).items() if isinstance(default, list)]:
+            raise InputError(
+                f"{name}: the default of {lists[0]} is a list; give one value or a tuple, and give "
+                "the list to sweep or check"
+            )
         self.name, self.summary, self.rules, self.oracle = name, summary, tuple(rules), given[0]
         self.inputs, self.observe = inputs, observe
         self.law, self.like, self.reference = law, like, reference

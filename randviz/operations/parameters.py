@@ -11,11 +11,11 @@ from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias
 
 from randviz.errors import InputError
-from randviz.operations.dtypes import DType
+from randviz.operations.dtypes import DType, find_dtype
 
 Value: TypeAlias = bool | int | float | str | tuple[int | float, ...] | None
 Params: TypeAlias = Mapping[str, Any]
-Kind: TypeAlias = Literal["any", "real", "integer", "flag", "dims"]
+Kind: TypeAlias = Literal["any", "real", "bound", "integer", "flag", "dims", "dtype"]
 
 
 class TensorForm(str, Enum):  # noqa: UP042 - workers may run on Python 3.10, which has no StrEnum
@@ -40,6 +40,7 @@ class Required(Enum):
 _WORDS = {"none": None, "true": True, "false": False}
 _EXPECTED = {
     "real": "a finite number",
+    "bound": "a number, inf or -inf",
     "integer": "an integer",
     "flag": "true or false",
     "dims": "a dimension such as 0, a tuple such as (0, 2), or none",
@@ -70,9 +71,13 @@ class Parameter:
             return TensorForm(text)
         if self.kind == "any":
             return self._like_the_default(name, given)
+        if self.kind == "dtype":
+            return find_dtype(given).name
         if self.kind == "integer" and text and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text):
             raise InputError(f"{name}={given} is ambiguous; write it without the point")
         value: Any = given if text is None else None if text == "all" else from_text(text)
+        if self.kind == "bound" and isinstance(value, Real) and not math.isnan(value):
+            return float(value)
         if self.kind == "flag" and isinstance(value, int) and value in (0, 1):
             return bool(value)
         if self.kind == "dims" and (value is None or _are_dims(value)):
@@ -157,3 +162,9 @@ def show(value: object) -> str:
 
 def show_params(params: Params) -> str:
     return ", ".join(f"{name}={show(value)}" for name, value in params.items())
+
+
+def with_infinities(params: Params) -> dict[str, Any]:
+    """A run file holds them as text, which is not read back as a number where text would do too."""
+    numbers = {"Infinity": math.inf, "-Infinity": -math.inf}
+    return {k: numbers.get(v, v) if isinstance(v, str) else v for k, v in params.items()}

@@ -135,6 +135,23 @@ _ENTRIES = (
         both_devices=True,
         metric="wall",
     ),
+    Study(
+        "init",
+        "Which truncated normal should initialise a model's weights?",
+        "torch 2.12 changed trunc_normal_ to rejection, because the erfinv recipe put outliers on "
+        "the bounds.",
+        (
+            Block(
+                ("trunc_normal",),
+                ("float32", "bfloat16"),
+                "2**16..2**26:4",
+                ("erfinv", "torch", "randviz"),
+                params={"std": [0.02, 1]},
+                cpu_sizes="2**16, 2**20",
+            ),
+        ),
+        TableShape(("variant", "size"), ("dtype", "impl"), "gb_per_s"),
+    ),
 )
 
 STUDIES = {study.name: study for study in _ENTRIES}

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from randviz.operations.parameters import Params, Value, show
+from randviz.operations.parameters import Params, Value, show, with_infinities
 from randviz.plan.sizes import MAX_SIZE, Shape, show_shape
 
 LAYOUTS = {
@@ -39,6 +39,7 @@ class Case:
     def __post_init__(self) -> None:
         if not self.shape or min(*self.shape, self.threads) < 1 or self.size > MAX_SIZE:
             raise ValueError("its shape or thread count is impossible")
+        object.__setattr__(self, "params", with_infinities(self.params))
 
     @property
     def size(self) -> int:

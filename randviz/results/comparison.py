@@ -18,6 +18,7 @@ from randviz.timing.intervals import median_estimate
 from randviz.timing.speedup import noise_of, unpaired_speedup, verdict
 
 OutcomeT = TypeVar("OutcomeT", bound=Outcome)
+_ORACLES = {"like", "reference"}  # baselines that a run gains by itself
 
 
 class Comparison(Shown):
@@ -25,7 +26,10 @@ class Comparison(Shown):
 
     def __init__(self, before: Run, after: Run, metric: Metric) -> None:
         self.before, self.after, self.metric = before, after, metric
-        self._by_label = any(len(run.plan.implementations) > 1 for run in (before, after))
+        labels = [{*run.plan.implementations} for run in (before, after)]
+        others = [own - (_ORACLES & labels[0] & labels[1]) for own in labels]
+        # The labels that need not match: one from each run, or none.
+        self._interchangeable = {*others[0], *others[1]} if {*map(len, others)} == {1} else set()
         self._points = list(self._pairs(before.record.points, after.record.points))
         if not self._points:
             raise InputError(
@@ -97,8 +101,8 @@ class Comparison(Shown):
     @property
     def renamed(self) -> tuple[str, str] | None:
         """The two labels, where single implementations with different ones were matched."""
-        old, new = (point.case.impl for point in self._points[0])
-        return None if old == new else (old, new)
+        labels = ((old.case.impl, new.case.impl) for old, new in self._points)
+        return next(((old, new) for old, new in labels if old != new), None)
 
     @cached_property
     def differences(self) -> list[str]:
@@ -113,7 +117,7 @@ class Comparison(Shown):
     def _key(self, outcome: Outcome) -> tuple[Any, ...]:
         case = outcome.case
         where = case.workload if isinstance(outcome, Point) else case.series
-        return outcome.rank, where, case.impl if self._by_label else None
+        return outcome.rank, where, None if case.impl in self._interchangeable else case.impl
 
     def _pairs(
         self, before: Iterable[OutcomeT], after: Iterable[OutcomeT]

@@ -46,7 +46,7 @@ class FileSource(Source):
             pass
         if names := [name for name, value in vars(module).items() if fits(value)]:
             raise unknown(f"{noun} in {path.name}:", self.name, names)
-        raise InputError(f"{path.name} defines no {noun}s; it needs {self.name}")
+        raise InputError(f"{path.name} defines no {noun}s, so {self.name} is not one")
 
     def describe(self) -> str:
         return f"{self.name} in {Path(self.path).name}"

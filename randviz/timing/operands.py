@@ -98,6 +98,14 @@ def make_inputs(operation: Operation, case: Case, shape: Shape, seed: int) -> tu
             f"{operation.name}'s inputs gave tensors on {tensors[0].device}, and the case is on "
             f"{case.device}; pass device=device when making them"
         )
+    # An operation may fix its inputs' dtypes, but then it cannot be run in another.
+    asked = getattr(torch, case.dtype)
+    heeded = any(tensor.dtype.to_real() == asked.to_real() for tensor in tensors)
+    if not heeded and case.dtype != operation.default_dtype.name:
+        raise InputError(
+            f"{operation.name}'s inputs gave {tensors[0].dtype} when asked for {case.dtype}; pass "
+            "dtype=dtype when making them"
+        )
     return inputs
 
 

@@ -2,37 +2,15 @@
 
 import math
 
-from scipy import stats
-
 import randviz_kernels as rk
+from randviz.operations.catalogue import OPERATIONS
 
 INF = math.inf
 
 
-def truncated(mean, std, a, b):
-    law = stats.truncnorm((a - mean) / std, (b - mean) / std, mean, std)
-    law.support = lambda: (a, b)  # SciPy's own is off by a rounding
-    return law
-
-
-# Beyond 4.5 std, SciPy's incomplete gamma function is wrong for arguments above about a million.
-# These laws of SciPy's differ from the true ones by less than 1e-7, and do not use it.
-def gamma(concentration, rate):
-    if concentration > 1e6:
-        return stats.betaprime(concentration, 1e18, scale=1e18 / rate)
-    return stats.gamma(concentration, scale=1 / rate)
-
-
-def poisson(rate):
-    return stats.binom(10**15, rate / 1e15) if rate > 1e6 else stats.poisson(rate)
-
-
 LAWS = {
-    rk.trunc_normal_: truncated,
-    rk.gamma_: gamma,
-    rk.beta_: stats.beta,
-    rk.poisson_: poisson,
-    rk.binomial_: stats.binom,
+    getattr(rk, f"{op}_"): OPERATIONS[op].law
+    for op in ("trunc_normal", "gamma", "beta", "poisson", "binomial")
 }
 # The first of each is an everyday one. The rest lie on both sides of each switch of method.
 PARAMETERS = {

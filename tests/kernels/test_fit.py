@@ -1,29 +1,33 @@
-"""Every kernel passes the profiler's fit check, at 2^32 samples on a GPU."""
+"""Every random kernel in the catalogue passes the profiler's check, at 2^32 samples on a GPU."""
 
 import pytest
+import torch
 
 import randviz
+from randviz.operations.catalogue import OPERATIONS
+from randviz.operations.dtypes import FLOAT8, FLOATS
+from randviz.sources.libraries.kernel_calls import KERNELS
+from tests.kernels.laws import PARAMETERS
 
-FLOATS = "float16", "bfloat16", "float32", "float64"
-INTEGERS = "uint8", "int8", "int16", "int32", "int64"
-CASES = [
-    *(
-        (op, dtype, {})
-        for op in ("uniform", "normal")
-        for dtype in (*FLOATS, "complex64", "complex128")
-    ),
-    *((op, dtype, {}) for op in ("log_normal", "exponential", "cauchy") for dtype in FLOATS),
-    *(
-        (op, dtype, {})
-        for op in ("geometric", "bernoulli", "randint")
-        for dtype in FLOATS + INTEGERS
-    ),
-    *(("make_tensor", dtype, {}) for dtype in (*FLOATS, "complex64", "int32", "bool")),
+RANDOM = [operation for operation in OPERATIONS.values() if operation.random]
+EVERYDAY = [(operation.name, dtype, {}) for operation in RANDOM for dtype in operation.dtypes]
+TENSORS = [
+    (operation.name, dtype, params)
+    for operation in RANDOM
+    if (params := {name: "tensor" for name, p in operation.params.items() if p.tensor_range})
+    for dtype in FLOATS
+]
+SWITCHES = [
+    (op, dtype, dict(zip(OPERATIONS[op].params, values, strict=True)))
+    for sampler, cases in PARAMETERS.items()
+    for op in [sampler.__name__.rstrip("_")]
+    for values in cases
+    for dtype in FLOATS
+]
+AWKWARD = [
     *(("uniform", dtype, {"low": 0.1, "high": 0.7}) for dtype in FLOATS),
     *(("uniform", dtype, {"low": 100, "high": 103}) for dtype in FLOATS),
     *(("normal", dtype, {"mean": 1, "std": 3}) for dtype in FLOATS),
-    *(("normal", dtype, {"mean": "tensor", "std": "tensor"}) for dtype in FLOATS),
-    *(("bernoulli", dtype, {"p": "tensor"}) for dtype in FLOATS),
     ("bernoulli", "bool", {"p": 1e-7}),
     ("bernoulli", "bool", {"p": 0.1}),
     ("uniform", "float64", {"low": 1e6, "high": 1e6 + 1}),
@@ -35,21 +39,56 @@ CASES = [
     ("geometric", "int32", {"p": 1e-7}),
     ("randint", "int32", {"high": 200_000_000}),
     ("randint", "int64", {"low": -(2**62), "high": 2**61}),
+    ("poisson", "int64", {"rate": 3e7}),
+    ("poisson", "float64", {"rate": 1e19}),
+    ("binomial", "int64", {"count": 10**12, "prob": 0.7}),
+    *(("dropout", "bfloat16", {"p": p}) for p in (1e-6, 0.999)),
+    *(("stochastic_round", "float32", {"to": to}) for to in ("float16", *FLOAT8)),
+    ("stochastic_round", "bfloat16", {"to": FLOAT8[0]}),
 ]
+DIRICHLET = OPERATIONS["dirichlet"]
+SPARSE_DIRICHLET = randviz.Operation(
+    "dirichlet",
+    inputs=lambda shape, dtype, device: 10 ** (torch.rand(shape, device=device) * 6 - 4).to(dtype),
+    law=DIRICHLET.law,
+    observe=DIRICHLET.observe,
+)
 
 
-def assert_passes(op, dtype, params, device, samples):
-    fit = randviz.check("randviz", op, params, dtype, device, samples)
+def assert_passes(op, dtype, params, device, samples, sizes=None, source="randviz"):
+    fit = randviz.check(source, op, params, dtype, device, samples, sizes=sizes)
     assert fit.verdict == "pass", str(fit)
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("op", "dtype", "params"), CASES, ids=str)
+@pytest.mark.parametrize(
+    ("op", "dtype", "params"), EVERYDAY + TENSORS + SWITCHES + AWKWARD, ids=str
+)
 def test_on_a_gpu(op, dtype, params):
-    assert_passes(op, dtype, params, "cuda", 2**32)
+    sizes = 2**26 if OPERATIONS[op].observe else None
+    assert_passes(op, dtype, params, "cuda", 2**32, sizes)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32"])
-@pytest.mark.parametrize("op", ["uniform", "normal", "log_normal", "exponential", "cauchy"])
-def test_on_the_cpu(op, dtype):
-    assert_passes(op, dtype, {}, "cpu", 2**22)
+@pytest.mark.parametrize(
+    ("op", "dtype", "params"),
+    [case for case in EVERYDAY if case[1] in ("bfloat16", "float32") or case[0] == "randperm"]
+    + [case for case in TENSORS if case[1] == "float64"]
+    + [case for case in SWITCHES if case[1] == "float32"],
+    ids=str,
+)
+def test_on_the_cpu(op, dtype, params):
+    rare = params == {"rate": 1e-6}
+    samples = 2**26 if rare else 2**20 if OPERATIONS[op].observe else 2**22
+    assert_passes(op, dtype, params, "cpu", samples)
+
+
+@pytest.mark.parametrize("row", [3, 1000])
+def test_dirichlet_at_concentrations_from_tiny_to_large(row, device):
+    samples, elements = (2**32, 2**25) if device == "cuda" else (2**20, 2**18)
+    shape = f"{elements // row}x{row}"
+    assert_passes(SPARSE_DIRICHLET, "float32", {}, device, samples, shape, KERNELS.load(DIRICHLET))
+
+
+@pytest.mark.parametrize("size", [4, 65, 1000])
+def test_short_orders(size):
+    assert_passes("randperm", "int64", {}, "cpu", 2**16 if size == 4 else 2**19, size)

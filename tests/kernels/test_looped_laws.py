@@ -14,20 +14,10 @@ from randviz_kernels.samplers import counting
 from tests.kernels.laws import INF, LAWS, PARAMETERS
 
 N = 2**18 + 3
-CASES = [(sampler, params) for sampler, cases in PARAMETERS.items() for params in cases]
 
 
 def label(value):
     return getattr(value, "__name__", str(value))
-
-
-def assert_fits(sampler, params, dtype, device, samples, as_tensors=False):
-    def fill(x):
-        given = (x.new_tensor(p, dtype=torch.float64) for p in params) if as_tensors else params
-        return sampler(x, *given)
-
-    fit = randviz.check(fill, LAWS[sampler](*params), None, dtype, device, samples)
-    assert fit.verdict == "pass", str(fit)
 
 
 def assert_share(hits, p):
@@ -39,23 +29,16 @@ def new(device):
     return lambda dtype=torch.float32, n=N: torch.empty(n, dtype=dtype, device=device)
 
 
-@pytest.mark.parametrize(("sampler", "params"), CASES, ids=label)
-def test_fit_on_the_cpu(sampler, params):
-    assert_fits(sampler, params, "float32", "cpu", 2**23)
-
-
-@pytest.mark.parametrize("dtype", ["bfloat16", "float64"])
-@pytest.mark.parametrize("sampler", LAWS, ids=label)
-def test_fit_of_other_dtypes_on_the_cpu(sampler, dtype):
-    assert_fits(sampler, PARAMETERS[sampler][0], dtype, "cpu", 2**22, as_tensors=True)
-
-
 @pytest.mark.gpu
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64", "tensors"])
-@pytest.mark.parametrize(("sampler", "params"), CASES, ids=label)
-def test_fit_on_a_gpu(sampler, params, dtype):
-    as_tensors = dtype == "tensors"
-    assert_fits(sampler, params, "float32" if as_tensors else dtype, "cuda", 2**32, as_tensors)
+@pytest.mark.parametrize(
+    ("sampler", "params"), [(s, params) for s in PARAMETERS for params in PARAMETERS[s]], ids=label
+)
+def test_fit_with_each_parameter_as_a_tensor(sampler, params):
+    def fill(x):
+        return sampler(x, *(x.new_tensor(p, dtype=torch.float64) for p in params))
+
+    fit = randviz.check(fill, LAWS[sampler](*params), None, "float32", "cuda", 2**32)
+    assert fit.verdict == "pass", str(fit)
 
 
 @pytest.mark.parametrize("sampler", LAWS, ids=label)

@@ -78,11 +78,16 @@ def special_inputs() -> list[Input]:
 
         return Input(name, make, hard=True)
 
+    def masked(noise: torch.Tensor, terms: int) -> torch.Tensor:
+        """As attention masks the start of a row."""
+        return torch.cat([torch.full_like(noise[: terms // 2], -math.inf), noise[terms // 2 :]])
+
     return [
         holding("a NaN", math.nan),
         holding("an infinity", math.inf),
         holding("a negative infinity", -math.inf),
         holding("both infinities", math.inf, -math.inf),
+        Input("a mask", masked, hard=True),
     ]
 
 

@@ -42,12 +42,16 @@ class ReferenceOracle:
         self._generator = torch.Generator().manual_seed(INPUT_SEED)
 
     def usual_shapes(self) -> list[Shape]:
-        return Ladder(self._candidate.case.params, 1, 2**20 if self._own_inputs else 2**12).usual()
+        ladder = Ladder(self._candidate.case.params, 1, 2**20 if self._own_inputs else 2**12)
+        return self._answerable(ladder.usual()) or ladder.usual()
 
     def check(
         self, shapes: list[Shape], samples: int | None, rate: float, buffers: Buffers
     ) -> Judgement:
         elements = min(samples or DEFAULT_ELEMENTS[self._candidate.device.type], MOST_ELEMENTS)
+        if not is_builtin(self._candidate.operation):
+            smallest = Guarded(self._candidate, min(shapes, key=math.prod), buffers)
+            self._reference.refuse_if_random(smallest.operands)
         if self._own_inputs or not self._format.floating:
             ordered = sorted(shapes, key=math.prod)
             modest = [s for s in ordered if math.prod(s) <= MOST_ELEMENTS] or ordered[:1]
@@ -60,13 +64,14 @@ class ReferenceOracle:
             ]
             return judge_errors(errors, math.prod(chosen[-1]))
         ladder = Ladder(self._candidate.case.params, max(map(len, shapes)), elements)
+        usual = self._answerable(ladder.usual()) or [min(shapes, key=math.prod)]
         worst: dict[str, ResultError] = {}
         with threads_for(elements):
-            for shape in ladder.usual():
+            for shape in usual:
                 for error in self._on_made_inputs(shape, inputs_for(self._format), buffers):
                     worst[error.input] = max(worst.get(error.input, error), error, key=_gravity)
         judgement = judge_errors(list(worst.values()), elements)
-        return self._with_special_values(judgement, ladder, buffers)
+        return self._with_special_values(judgement, ladder, usual, buffers)
 
     def verify(self, shape: Shape, rate: float, buffers: Buffers) -> Judgement:
         """Each input takes the place of the one before, so a remembered answer is a wrong one."""
@@ -84,6 +89,19 @@ class ReferenceOracle:
                 errors += self._errors(guarded, kind, gross_only=True)
         wrong = [sentence(error) for error in errors if error.verdict == "fail"]
         return Judgement("fail" if wrong else "pass", tuple(wrong[:1]))
+
+    def _answerable(self, shapes: list[Shape]) -> list[Shape]:
+        """A user's operation may need a least length, or one of its own."""
+        if is_builtin(self._candidate.operation):
+            return shapes
+        return [shape for shape in shapes if self._has_answer(shape)]
+
+    def _has_answer(self, shape: Shape) -> bool:
+        try:
+            self._reference.values(Guarded(self._candidate, shape, Buffers(cold=False)).operands)
+        except RaisedError:
+            return False
+        return True
 
     def _on_made_inputs(
         self, shape: Shape, kinds: list[Input], buffers: Buffers
@@ -145,23 +163,24 @@ class ReferenceOracle:
         return max(shape)
 
     def _with_special_values(
-        self, judgement: Judgement, ladder: Ladder, buffers: Buffers
+        self, judgement: Judgement, ladder: Ladder, usual: list[Shape], buffers: Buffers
     ) -> Judgement:
         """For built-in operations, torch and NumPy agree on these, so any other answer is wrong.
 
-        A user's reference may have its answers by accident. There only hiding a NaN is a fault.
+        A user's reference may have its answers by accident. There the faults are hiding a NaN,
+        and making one from a mask.
         """
         if self._format.bits == 8:
             return judgement
         trials = [(shape, Input(name, hard=True)) for name, shape in ladder.tiny().items()]
         kinds = special_inputs()[: 1 if self._candidate.dtype.kind == "complex" else None]
-        trials += [(shape, kind) for shape in ladder.usual()[:2] for kind in kinds]
+        trials += [(shape, kind) for shape in usual[:2] for kind in kinds]
         faults: list[str] = []
         notes: list[str] = []
         for shape, kind in trials:
             with warnings.catch_warnings(action="ignore"):
-                found, hidden = self._special(shape, kind, buffers)
-            strict = is_builtin(self._candidate.operation) or hidden
+                found, grave = self._special(shape, kind, buffers)
+            strict = is_builtin(self._candidate.operation) or grave
             (faults if strict else notes).extend(found)
         if faults:
             earlier = judgement.findings * (judgement.verdict == "fail")
@@ -169,19 +188,19 @@ class ReferenceOracle:
         return replace(judgement, notes=(*judgement.notes, *notes[:2]))
 
     def _special(self, shape: Shape, kind: Input, buffers: Buffers) -> tuple[list[str], bool]:
-        """Its findings, and whether they are of a NaN that went unreported."""
+        """Its findings, and whether they are of a NaN that was hidden or made."""
         try:
             errors = [
                 e for e in self._on_made_inputs(shape, [kind], buffers) if e.verdict == "fail"
             ]
         except (RaisedError, FaultError) as error:
-            try:
-                self._reference.values(Guarded(self._candidate, shape, buffers).operands)
-            except RaisedError:
-                return [], False  # the operation itself has no answer at this shape
-            return [f'On the "{kind.name}" input: {error}'], False
+            found = [f'On the "{kind.name}" input: {error}']
+            return found * self._has_answer(shape), False
         hidden = kind.name == "a NaN" and any(error.expected == "nan" for error in errors)
-        return list(map(sentence, errors)), hidden
+        made = kind.name == "a mask" and any(
+            e.observed.startswith("nan") and "inf" not in e.expected for e in errors
+        )
+        return list(map(sentence, errors)), hidden or made
 
 
 def _gravity(error: ResultError) -> tuple[bool, bool, float]:

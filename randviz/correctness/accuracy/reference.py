@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from randviz.correctness.accuracy.widening import Widening, is_inexact, widened
 from randviz.correctness.candidate import Candidate
 from randviz.errors import InputError
 from randviz.operations.operation import named_arguments
@@ -29,9 +30,35 @@ class Reference:
     def values(self, operands: Operands) -> tuple[torch.Tensor, ...]:
         if self._widens_itself:
             results = self._run(self._wide, operands, compute_dtype=torch.float64)
-        else:
-            results = self._run(self._wide, {key: _widened(v) for key, v in operands.items()})
-        return tuple(_widened(result, copy=False) for result in results)
+            return tuple(map(widened, results))
+        widening = Widening(casts=True)
+        results = self._run_wide(operands, widening)
+        if widening.changed_a_cast and not all(map(is_inexact, results)):
+            # Integers must be exact, so they come from the very arithmetic that was written.
+            written = self._run_wide(operands, Widening(casts=False))
+            results = tuple(
+                a if is_inexact(a) else b for a, b in zip(results, written, strict=True)
+            )
+        return tuple(map(widened, results))
+
+    def refuse_if_random(self, operands: Operands) -> None:
+        """Its noise would pass for sensitivity to the inputs, and excuse any error."""
+        for first, second in zip(self.values(operands), self.values(operands), strict=True):
+            # Atomic additions may change the last bits of a float64.
+            if not torch.allclose(first, second, rtol=1e-6, atol=1e-9, equal_nan=True):
+                raise InputError(
+                    f"{self._own.operation.name}'s reference gives another result each time; for a "
+                    "random operation, give it as like="
+                )
+
+    def _run_wide(self, operands: Operands, widening: Widening) -> tuple[torch.Tensor, ...]:
+        def function(*inputs: Any, **_: Any) -> Any:
+            with widening:
+                return self._own.function(*inputs, **self._own.keywords | named)
+
+        wide = {key: widened(value, copy=True) for key, value in operands.items()}
+        named = {key: v for key, v in wide.items() if key in self._own.keywords}
+        return self._run(replace(self._wide, function=function), wide)
 
     def dtypes(self, operands: Operands, count: int) -> list[torch.dtype | None]:
         """None where the reference does not tell, as when torch lacks it in float8."""
@@ -63,7 +90,7 @@ class Reference:
                     for turn, (key, value) in enumerate(operands.items())
                 }
                 for total, value, other in zip(moves, values, self.values(nudged), strict=True):
-                    if value.is_floating_point() or value.is_complex():
+                    if is_inexact(value):
                         torch.hypot(
                             total, (other - value).abs().double().nan_to_num(0, 0), out=total
                         )
@@ -89,18 +116,10 @@ def with_median(sizes: torch.Tensor) -> torch.Tensor:
     return sizes.clamp(min=flat[:: len(flat) // 2**16 | 1].median())
 
 
-def _widened(value: Any, copy: bool = True) -> Any:
-    if not isinstance(value, torch.Tensor):
-        return value
-    wide = torch.complex128 if value.is_complex() else torch.float64
-    is_inexact = value.is_floating_point() or value.is_complex()
-    return value.detach().to(wide if is_inexact else value.dtype, copy=copy)
-
-
 def _nudged(value: Any, nudges: torch.Tensor) -> Any:
-    if not isinstance(value, torch.Tensor) or not (value.is_floating_point() or value.is_complex()):
+    if not isinstance(value, torch.Tensor) or not is_inexact(value):
         return value
-    wide = _widened(value).contiguous()
+    wide = widened(value, copy=True).contiguous()
     flat, factors = wide.view(-1), (1 + nudges).to(wide.device)
     whole = len(flat) - len(flat) % len(factors)
     flat[:whole].view(-1, len(factors)).mul_(factors)

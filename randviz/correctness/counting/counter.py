@@ -12,6 +12,7 @@ from randviz.correctness.counting.histogram import Histogram
 from randviz.correctness.counting.lags import Window, correlate
 from randviz.correctness.counting.low_bits import count_low_bits
 from randviz.correctness.counting.repeats import Repeats
+from randviz.correctness.counting.twins import find_twins
 
 _SHORTEST, _SHORT_WINDOW = 900, 2**15  # values
 _KEPT = 2**16  # about this many values are kept as they are
@@ -111,6 +112,7 @@ class Counter:
             low_bits=count_low_bits(binning, windows) if binning.low_bits else None,
             correlations=(*self._correlations, *correlate(binning, windows)),
             echoes=tuple(self._repeats.echoes),
+            twins=find_twins(windows) if binning.low_bits else None,
             repeat=self._repeats.find(),
             commonest_symbol=self._repeats.commonest(self._totals),
             clusters=tuple(self._clusters.found) if self._clusters else (),

@@ -114,6 +114,18 @@ class Echo:
 
 
 @dataclass(frozen=True)
+class Twins:
+    """Pairs of equal values at the one of `rivals` distances where they are commonest."""
+
+    lag: int
+    rivals: int
+    pairs: int
+    equal: int
+    by_chance: int  # among as many pairs that lie far apart
+    squares: int  # of the difference between those two, index by index
+
+
+@dataclass(frozen=True)
 class Repeat:
     """Two stretches with the same symbols."""
 
@@ -148,6 +160,7 @@ class Counts:
     low_bits: LowBits | None
     correlations: tuple[Correlation, ...]
     echoes: tuple[Echo, ...]
+    twins: Twins | None
     repeat: Repeat | None
     commonest_symbol: float  # its share, in the group where that is greatest
     clusters: tuple[Cluster, ...]

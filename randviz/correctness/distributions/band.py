@@ -81,7 +81,18 @@ class Band:
         """The error in the CDF that the allowances hide at any count."""
         if self.cells.law.atoms:  # either side of an edge is fair for the one atom beside it
             return float(np.minimum(self.high - self.exact, self.exact - self.low).max())
-        return float((self.high - self.low).max()) / 2
+        return float((self.high - self.low)[~self._beside_an_end()].max(initial=0)) / 2
+
+    def _beside_an_end(self) -> Sides:
+        """A gamma or beta law may hold much of its mass within a rounding of an end. That mass is
+        counted as a whole, and how it is spread there is no error that the dtype could show."""
+        law, format = self.cells.law, self.cells.format
+        found = np.zeros(len(self.x), bool)
+        for end in filter(np.isfinite, (float(law.low), float(law.high))):
+            reach = max(2.0**-120, abs(end) * 2.0**-17)
+            if format.floating and law.high - law.low > 2**10 * reach:
+                found |= np.abs(self.x - end) <= reach
+        return found
 
     def edges_near(self, cdf: Floats) -> Ints:
         """The inner edges at which the CDF first reaches these values."""

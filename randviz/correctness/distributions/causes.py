@@ -22,10 +22,12 @@ _FEWEST = 200  # values
 _COMPARED = 257  # places at which two CDFs are compared
 _GRID = (np.arange(4096) + 0.5) / 4096
 _LIGHT_TAILS = 6  # below this tail index a sample's standard deviation is too unsteady to quote
+_UNREACHED = 1e-20  # a bin's mass
 _MANY_MISFITS = 8  # single values that are too common or too rare
 
 
-def plain_cause(band: Band, histogram: Ints, kept: Floats) -> str | None:
+def plain_cause(band: Band, histogram: Ints, kept: Floats, strays: bool) -> str | None:
+    """`strays` says that some values lie outside the law altogether."""
     law, format = band.cells.law, band.cells.format
     if len(kept) < _FEWEST or not np.isfinite(kept).all() or law.origin or not np.ptp(kept / 2):
         return None
@@ -39,6 +41,8 @@ def plain_cause(band: Band, histogram: Ints, kept: Floats) -> str | None:
             *(() if law.discrete else _rounded(sample)),
         ]
     narrow = format.floating and format.bits <= 16 and not law.discrete
+    strays = strays or bool(histogram[band.mass < _UNREACHED].any())
+    narrow = narrow and not strays
     if narrow and sample.distance(law.frozen) < 0.02 and misfits(band, histogram) >= _MANY_MISFITS:
         name = format.dtype.name
         found.append(

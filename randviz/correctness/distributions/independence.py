@@ -48,6 +48,18 @@ def echoes(counts: Counts) -> Iterator[Evidence]:
         yield Evidence(log_p, sentence).among(echo.size * len(counts.echoes))
 
 
+def twins(counts: Counts) -> Iterator[Evidence]:
+    """Swapping the halves at one index flips the sign of its difference, so Hoeffding's bound
+    holds whatever the law."""
+    if (found := counts.twins) and found.equal > found.by_chance:
+        log_p = -((found.equal - found.by_chance) ** 2) / (2 * found.squares)
+        sentence = (
+            f"{found.equal:,} of {found.pairs:,} values are equal to the one {found.lag:,} before, "
+            f"and {found.by_chance:,} to a distant one: some elements share a random number."
+        )
+        yield Evidence(log_p, sentence).among(found.rivals)
+
+
 def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
     """Any two stretches, overlapping or not, match with at most the commonest symbol's chance at
     each position."""
@@ -82,7 +94,7 @@ def _place(place: Place) -> str:
     return f"index {place.index:,} of call {place.call + 1:,} (size {place.size:,})"
 
 
-TESTS = (repeated_stretches, clusters, echoes, correlations)
+TESTS = (repeated_stretches, clusters, echoes, correlations, twins)
 
 
 def dependences(

@@ -42,7 +42,7 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
     rarest = min(10 / max(samples, 1), 0.1)
     heavy = law.tail_index < _HEAVY and not log_x
     # The Q-Q plot shows values that were drawn, so it reaches as far as those that were kept.
-    kept = np.sort(kept[np.isfinite(kept)]) - law.origin
+    kept = np.sort(kept[~np.isnan(kept)]) - law.origin
     outermost = max(min(5 / max(len(kept), 1), 0.1), 0.005 * heavy)
     ranks = special.ndtr(np.linspace(1, -1, _QUANTILES) * special.ndtri(outermost))
     seen = running / max(samples, 1)

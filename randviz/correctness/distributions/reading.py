@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from scipy import stats
 
+from randviz.correctness.distributions.huge_laws import stand_in
 from randviz.correctness.distributions.law import Law
 from randviz.correctness.distributions.slow_laws import Tabulated, quickened
 from randviz.correctness.distributions.torch_laws import Categorical, TorchMethods, scipy_twin
@@ -124,7 +125,9 @@ def one_law(given: Distribution | RealRange | IntegerRange, dtype: DType) -> Law
             "range that its library documents"
         )
     family = getattr(frozen, "dist", None)
-    evaluated = frozen if family is None else quickened(frozen)
+    evaluated = frozen
+    if family is not None:
+        evaluated = stand_in(family.name, given.arguments) or quickened(frozen)
     if isinstance(evaluated, Tabulated) and evaluated.complete:
         low, high = evaluated.values[[0, -1]].tolist()
     elif given.discrete and (certain := [x for x in (low, high) if _is_certain(frozen, x)]):

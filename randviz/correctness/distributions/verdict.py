@@ -12,12 +12,11 @@ from randviz.correctness.distributions.group_tests import GroupTests, Rejections
 from randviz.correctness.distributions.levels import COARSE, full_level
 from randviz.correctness.distributions.model import Model
 from randviz.correctness.distributions.picture import draw_picture
-from randviz.correctness.fit import Judgement, Verdict
+from randviz.correctness.fit import BLUNT, Judgement, Verdict
 
 FALSE_ALARM_RATE = 1e-6
 
 _MOST_FINDINGS = 3  # of each kind
-BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
 _COARSE_NOTE = "That is short of full precision, but no worse than a 24-bit uniform would give."
 
 
@@ -54,7 +53,9 @@ def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judg
         zip(groups, outcomes, strict=True),
         key=lambda pair: (pair[1].log_p, pair[1].band.mass.max()),
     )
-    if findings and (cause := plain_cause(outcome.band, shown.histogram, shown.kept)):
+    if findings and (
+        cause := plain_cause(outcome.band, shown.histogram, shown.kept, bool(forbidden))
+    ):
         findings.insert(0, shown.labelled(cause))
     samples = int(counts.totals.sum())
     if not drawn:

@@ -1,6 +1,7 @@
 """One result of the function beside the same result of the trusted function, round after round."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,8 @@ from randviz.correctness.counting.counts import Floats
 from randviz.correctness.distributions.wording import pair
 from randviz.correctness.fit import Likeness
 from randviz.correctness.likeness.evidence import Tally
-from randviz.correctness.likeness.features import LANDMARKS, Features, Label, Yardstick
+from randviz.correctness.likeness.features import LANDMARKS, Label, Yardstick
+from randviz.correctness.likeness.history import History
 
 _KEPT = 512  # values from each round, for the figure
 _BARS = 40
@@ -20,11 +22,12 @@ _MOST_FINDINGS = 2
 class Contrast:
     """`gross` weighs differences that no rounding explains, and `fine` all of them."""
 
-    def __init__(self, yardstick: Yardstick) -> None:
+    def __init__(self, yardstick: Yardstick, history: History | None) -> None:
         self._yardstick = yardstick
         self.gross, self.fine = Tally(), Tally()
         self._sums: list[dict[str, Floats]] = [{}, {}]  # the function's, then the trusted one's
         self._kept: list[list[Floats]] = [[], []]
+        self._history = history
 
     def add(self, ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> None:
         """Each is two calls' values, in working form."""
@@ -33,20 +36,22 @@ class Contrast:
         # past the near margin in the other, so these differences tend to be negative.
         moved, dependence = [a.far - b.near, b.far - a.near], a.dependence - b.dependence
         crowded = a.duplicates - 4 * b.duplicates - 16
-        self.gross.add(np.concatenate([*moved, dependence, -dependence, [crowded]]))
+        own = np.array(self._history.own_values(ours, theirs) if self._history else [[0, 0]] * 2)
+        private = [own[0, 0] - own[1, 0], own[1, 1] - own[0, 1]]
+        self.gross.add(np.concatenate([*moved, dependence, -dependence, [crowded], private]))
         self.fine.add(
             np.concatenate([a.exact - b.exact, b.exact - a.exact, [a.duplicates - b.duplicates]])
         )
         for side, (features, calls) in enumerate(((a, ours), (b, theirs))):
-            self._accumulate(side, features)
+            self._accumulate(side, {**vars(features), "private": own[side]})
             step = self._yardstick.size // _KEPT | 1
             self._kept[side].append(
                 calls[0][self.gross.rounds % step :: step].cpu().double().numpy()
             )
 
-    def _accumulate(self, side: int, features: Features) -> None:
+    def _accumulate(self, side: int, features: dict[str, Any]) -> None:
         sums = self._sums[side]
-        for name, value in vars(features).items():
+        for name, value in features.items():
             sums[name] = sums.get(name, 0) + np.atleast_1d(value)
 
     def _means(self, name: str) -> tuple[Floats, Floats]:
@@ -63,14 +68,15 @@ class Contrast:
         placed = noise("near", self._yardstick.labels)
         dependence = noise("dependence", self._yardstick.dependence_labels)
         return self.gross.is_suspicious(
-            np.concatenate([placed, placed, dependence, dependence, [1]])
+            np.concatenate([placed, placed, dependence, dependence, [1, np.inf, np.inf]])
         )
 
     def gross_findings(self, threshold: float) -> list[str]:
         labels, others = self._yardstick.labels, self._yardstick.dependence_labels
         kinds = [("near", index) for index in range(len(labels))] * 2
         kinds += [("dependence", index) for index in range(len(others))] * 2
-        return self._findings(self.gross, [*kinds, ("duplicates", 0)], threshold)
+        kinds += [("duplicates", 0), ("private", 0), ("private", 1)]
+        return self._findings(self.gross, kinds, threshold)
 
     def fine_findings(self, threshold: float) -> list[str]:
         kinds = [("exact", index) for index in range(len(self._yardstick.labels))] * 2
@@ -93,6 +99,11 @@ class Contrast:
                 f"About {ours / 2:,.0f} values of a call equal another, against {theirs / 2:,.0f} "
                 "for the trusted function: too few distinct values are in use."
             )
+        if name == "private":
+            assert self._history
+            share = f"{50 * abs(ours - theirs) / self._history.elements:.2g}%"
+            whose, who = (("its", "the trusted function"), ("the trusted function's", "it"))[index]
+            return f"{share} of {whose} values are ones that {who} never gives in their place."
         yardstick = self._yardstick
         label = (yardstick.dependence_labels if name == "dependence" else yardstick.labels)[index]
         if label.claim.endswith("apart"):

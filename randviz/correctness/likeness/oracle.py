@@ -5,19 +5,22 @@ from dataclasses import replace
 
 import torch
 
+from randviz.correctness.calls import calls_for, shapes_for_inputs
 from randviz.correctness.candidate import Candidate, FaultError
-from randviz.correctness.distributions.verdict import BLUNT
-from randviz.correctness.fit import Judgement, Verdict
+from randviz.correctness.fit import BLUNT, Judgement, Verdict
 from randviz.correctness.guarded import Guarded, first_nan, place_of
 from randviz.correctness.likeness.contrast import Contrast
 from randviz.correctness.likeness.features import Yardstick, working
+from randviz.correctness.likeness.history import History
 from randviz.correctness.threads import threads_for
+from randviz.errors import InputError
 from randviz.plan.sizes import Shape
 from randviz.timing.buffers import Buffers
 
 DEFAULT_SAMPLES = {"cpu": 2**23, "cuda": 2**28}
 # A round is two calls of each function. It can double the evidence, and 2^40 is needed at least.
 _USUAL_ROUNDS, _FEWEST_ROUNDS, _MOST_ROUNDS = 128, 64, 512
+_ENOUGH = 2**18  # samples, for a verdict
 _PILOTS, _VERIFYING_PILOTS = 8, 3
 _VERIFIED_VALUES, _FIRST_LOOK = 2**12, 8  # a small case gets more rounds at first, up to either
 _SIGMAS = 12  # how far off a feature must be to be found nine times in ten; see fit_power.py
@@ -31,22 +34,27 @@ class LikeOracle:
         self._trusted = replace(candidate, function=candidate.operation.like, role="like function")
 
     def usual_shapes(self) -> list[Shape]:
-        return [(1021,), (2**20 if self._candidate.case.on_gpu else 2**15,)]
+        large = 2**20 if self._candidate.case.on_gpu else 2**15
+        if self._candidate.operation.fills:
+            return [(1021,), (large,)]
+        return shapes_for_inputs(self._trusted, large)
 
     def check(
         self, shapes: list[Shape], samples: int | None, rate: float, buffers: Buffers
     ) -> Judgement:
-        samples = samples or DEFAULT_SAMPLES[self._candidate.device.type]
-        ideal = max(1, samples // (2 * _USUAL_ROUNDS))
+        device = self._candidate.device.type
+        ideal = max(1, (samples or DEFAULT_SAMPLES[device]) // (2 * _USUAL_ROUNDS))
         shape = min(shapes, key=lambda shape: abs(math.log(math.prod(shape) / ideal)))
         if self._candidate.operation.fills and len(shape) == 1:
             shape = (ideal,)
-        rounds = min(max(samples // (2 * math.prod(shape)), _FEWEST_ROUNDS), _MOST_ROUNDS)
         trial = _Rounds(
             self._candidate, self._trusted, Guarded(self._candidate, shape, buffers), _PILOTS
         )
+        calls = calls_for(device, shape, trial.results, samples, DEFAULT_SAMPLES[device], _ENOUGH)
+        if not samples:  # a round costs far more than a small call
+            calls = min(calls, max(2 * _MOST_ROUNDS, math.ceil(_ENOUGH / trial.results)))
         with threads_for(math.prod(shape)):
-            for _ in range(rounds):
+            for _ in range(max(math.ceil(calls / 2), _FEWEST_ROUNDS)):
                 trial.play()
         judgement = trial.judgement(rate)
         error = min(1.0, _SIGMAS * math.sqrt(0.5 / judgement.samples))
@@ -71,26 +79,47 @@ class LikeOracle:
         return trial.judgement(rate)
 
 
+def _call_trusted(trusted: Candidate, guarded: Guarded) -> tuple[torch.Tensor, ...]:
+    """What it does wrong is a fault of the operation, and not of the function under test."""
+    try:
+        results = guarded.call(marked=True, by=trusted)
+        guarded.inspect()
+    except FaultError as fault:
+        hint = " Without inputs=, it must fill its first argument." * trusted.operation.fills
+        raise InputError(f"{trusted.operation.name}'s like will not do. {fault}{hint}") from None
+    return results
+
+
+def _history_for(like: torch.Tensor) -> History | None:
+    whole = not (like.is_floating_point() or like.is_complex())
+    return History(like.numel(), like.device) if whole else None
+
+
 class _Rounds:
     def __init__(
         self, candidate: Candidate, trusted: Candidate, guarded: Guarded, pilots: int
     ) -> None:
         self._candidate, self._trusted, self._guarded = candidate, trusted, guarded
         # The function goes first, so that no trusted result is lying in memory that it may reuse.
-        ours = [(r.shape, r.dtype) for r in guarded.call(marked=True)]
-        guarded.inspect()
-        raw = guarded.call(by=trusted)
+        try:
+            ours = [(r.shape, r.dtype) for r in guarded.call(marked=True)]
+            guarded.inspect()
+        except FaultError:
+            _call_trusted(trusted, Guarded(trusted, guarded.shape, Buffers(cold=False)))
+            raise
+        raw = _call_trusted(trusted, guarded)
         self._kinds = [(result.shape, result.dtype) for result in raw]
         self._refuse_other_kinds(ours)
         self._trusted_gives_nan = False
         likes = trusted.observed(raw, guarded.operands)
         drawn = zip(*(self._draw(trusted) for _ in range(pilots)), strict=True)
         self._contrasts = [
-            Contrast(Yardstick(values, like))
+            Contrast(Yardstick(values, like), _history_for(like) if pilots == _PILOTS else None)
             for values, like in zip(drawn, likes, strict=True)
             if like.numel()
         ]
         self._samples = 0
+        self.results = max(1, *(like.numel() * (1 + like.is_complex()) for like in likes))
 
     def _refuse_other_kinds(self, kinds: list[tuple[torch.Size, torch.dtype]]) -> None:
         def words(kinds: list[tuple[torch.Size, torch.dtype]]) -> str:

@@ -21,7 +21,8 @@ def distribution_of(
 ) -> Distribution | RealRange | IntegerRange:
     """`operands` holds the inputs by position, and values that replace parameters by name."""
     operation = candidate.operation
-    if is_distribution(operation.law) or not callable(operation.law):
+    is_family = getattr(operation.law, "numargs", 0) > 0  # such as scipy.stats.gamma
+    if (is_distribution(operation.law) and not is_family) or not callable(operation.law):
         return read_distribution(operation.law)
     positional, named = arguments(operands)
     inputs = [] if operation.fills else map(_on_the_host, positional)

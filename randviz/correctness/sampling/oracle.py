@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 import torch
 
+from randviz.correctness.calls import calls_for, shapes_for_inputs
 from randviz.correctness.candidate import Candidate, FaultError
 from randviz.correctness.counting.batch import Batch, Span, flat_values
 from randviz.correctness.counting.counter import Counter
@@ -31,8 +32,7 @@ from randviz.timing.buffers import Buffers
 DEFAULT_SAMPLES = {"cpu": 2**26, "cuda": 2**30}
 RANKED_SAMPLES = {"cpu": 2**22, "cuda": 2**24}  # where each value goes through a CDF of its own
 _VERIFIED_VALUES, _VERIFYING_CALLS = 2**14, 64  # a small case is called again, up to either
-_MOST_CALLS = 4096
-_MOST_READ = 16  # input elements for each sample asked for, where results are smaller than inputs
+_ENOUGH = 2**16  # samples, for a verdict
 _LARGEST_MAIN_SHAPE = 2**22
 _SHORT_WINDOW = 2**14
 _FLAT_ROW = 1024  # a flat tensor's columns are a kernel's lanes
@@ -50,10 +50,12 @@ class LawOracle:
 
     def usual_shapes(self) -> list[Shape]:
         if self._candidate.operation.inputs:
-            return [(1021,), (2**20,)]
+            return shapes_for_inputs(self._candidate, 2**20)
         if self._model is None and not tensor_forms(self._candidate.case.params):
             law_shape = getattr(distribution_of(self._candidate, {}), "shape", ())
-            return [(math.ceil(2**16 / math.prod(law_shape)), *law_shape)]
+            if law_shape:
+                return [(math.ceil(2**16 / math.prod(law_shape)), *law_shape)]
+            return [(1021,), (2**20,)]
         return [(4099,)]
 
     def check(
@@ -81,16 +83,17 @@ class LawOracle:
         if not count:
             raise FaultError(f"Its result is empty, of shape {tuple(first.shape)}.")
         if main:
-            samples = (
-                samples or (RANKED_SAMPLES if ranked else DEFAULT_SAMPLES)[candidate.device.type]
-            )
-            readable = _MOST_READ * samples // math.prod(guarded.shape)
-            calls = max(2, min(math.ceil(samples / count), readable, _MOST_CALLS))
+            device = candidate.device.type
+            default = (RANKED_SAMPLES if ranked else DEFAULT_SAMPLES)[device]
+            calls = max(2, calls_for(device, guarded.shape, count, samples, default, _ENOUGH))
         else:
             calls = max(2, min(_VERIFIED_VALUES // count, _VERIFYING_CALLS))
         # The later calls find a destination that holds sound values, and must still draw new ones.
-        draws = chain([first], (self._values(guarded, like=first.shape) for _ in range(calls - 1)))
+        later = (self._values(guarded, like=first.shape) for _ in range(calls - 1))
+        draws: Iterator[torch.Tensor] = chain([first], later)
         if isinstance(distribution, Distribution) and ranked:
+            if first.shape == (*distribution.shape, 1):  # as torch.multinomial(p, 1) gives
+                draws = (values[..., 0] for values in draws)
             judgement = judge_ranks(distribution, draws, calls, rate, drawn=main)
         else:
             if model is None:
@@ -152,10 +155,15 @@ class LawOracle:
 
 
 def _refuse_other_precision(results: tuple[torch.Tensor, ...], guarded: Guarded) -> None:
-    """A law says nothing of the dtype, and a narrower one would be judged more leniently."""
+    """A law says nothing of the dtype, and a narrower one would be judged more leniently.
+
+    With `observe` it would not, and narrowing may be the operation's whole purpose.
+    """
     wanted = getattr(torch, guarded.candidate.dtype.name)
     known = {wanted, *(v.dtype for v in guarded.operands.values() if isinstance(v, torch.Tensor))}
     for result in results:
+        if guarded.candidate.operation.observe and result.itemsize <= wanted.itemsize:
+            continue
         if result.is_floating_point() and wanted.is_floating_point and result.dtype not in known:
             raise FaultError(f"Its result is {result.dtype}; expected {wanted}.")
 

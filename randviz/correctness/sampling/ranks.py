@@ -23,9 +23,9 @@ from randviz.correctness.distributions.independence import TESTS, dependences, r
 from randviz.correctness.distributions.model import build_model
 from randviz.correctness.distributions.picture import draw_picture
 from randviz.correctness.distributions.reading import Distribution, one_law
-from randviz.correctness.distributions.verdict import BLUNT, threshold_for
+from randviz.correctness.distributions.verdict import threshold_for
 from randviz.correctness.distributions.wording import against
-from randviz.correctness.fit import Judgement, Verdict
+from randviz.correctness.fit import BLUNT, Judgement, Verdict
 from randviz.correctness.pieces import Index, pieces
 from randviz.correctness.sampling.ranking import Ranked, rank_values
 from randviz.errors import InputError

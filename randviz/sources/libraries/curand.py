@@ -5,6 +5,7 @@ from typing import Any
 
 from randviz.operations.dtypes import WIDE_FLOATS
 from randviz.operations.operation import Function
+from randviz.sources.libraries.cupy_calls import CUPY
 from randviz.sources.libraries.library import Library, Routine
 
 
@@ -55,11 +56,14 @@ def _library(name: str, generator: str, kind: str) -> Library:
     return Library(
         f"curand-{name}",
         f"cuRAND's host API with {generator}",
-        {op: Routine(partial(_load, kind, *call), WIDE_FLOATS) for op, call in _ROUTINES.items()},
+        {
+            op: Routine(partial(_load, kind, *call), WIDE_FLOATS, scalars_only=True)
+            for op, call in _ROUTINES.items()
+        },
         devices=("cuda",),
-        plain_only=True,
-        packages=("cupy-cuda13x", "cupy-cuda12x", "cupy"),
-        remedy="pip install cupy-cuda13x (cupy-cuda12x for CUDA 12)",
+        contiguous_only=True,
+        packages=CUPY.packages,
+        remedy=CUPY.remedy,
     )
 
 

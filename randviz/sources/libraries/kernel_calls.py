@@ -37,7 +37,23 @@ def _load_make_tensor() -> Function:
     )
 
 
-_IN_PLACE = ("uniform", "log_normal", "exponential", "cauchy", "geometric", "bernoulli")
+def _load_stochastic_round() -> Function:
+    import torch
+
+    rounded = _kernel("stochastic_round")
+    return lambda x, to: rounded(x, getattr(torch, to))
+
+
+def _load_randperm() -> Function:
+    order = _kernel("randperm")
+    return lambda out: order(out.numel(), dtype=out.dtype, device=out.device).view(out.shape)
+
+
+_IN_PLACE = (
+    *("uniform", "log_normal", "exponential", "cauchy", "geometric", "bernoulli"),
+    *("trunc_normal", "gamma", "beta", "poisson", "binomial"),
+)
+_RETURNING = ("dirichlet", "dropout", "var", "std", "sum", "mean")
 
 KERNELS = Library(
     "randviz",
@@ -47,6 +63,8 @@ KERNELS = Library(
         **{name: Routine(partial(_kernel, f"{name}_")) for name in _IN_PLACE},
         "randint": Routine(_load_randint),
         "make_tensor": Routine(_load_make_tensor),
-        **{name: Routine(partial(_kernel, name)) for name in ("var", "std", "sum", "mean")},
+        "stochastic_round": Routine(_load_stochastic_round),
+        "randperm": Routine(_load_randperm),
+        **{name: Routine(partial(_kernel, name)) for name in _RETURNING},
     },
 )

@@ -14,6 +14,8 @@ from randviz.sources.source import Source
 class Routine:
     load: Callable[[], Function]  # imports the library, and gives `f(*operands, **params)`
     dtypes: tuple[str, ...] | None = None  # None is all of the operation's
+    cpu_dtypes: tuple[str, ...] | None = None  # where a CPU has fewer
+    scalars_only: bool = False  # takes no tensor parameters
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Library(Source):
     summary: str
     routines: Mapping[str, Routine]
     devices: tuple[str, ...] = ("cpu", "cuda")
-    plain_only: bool = False  # takes only contiguous tensors and scalar parameters
+    contiguous_only: bool = False
     packages: tuple[str, ...] = ()  # any one of these distributions provides it
     remedy: str = ""
 
@@ -59,9 +61,13 @@ class Library(Source):
             return f"{self.name} has no {operation.name}: it has only built-in operations"
         if not self.has(operation):
             return f"{self.name} has only {', '.join(self.routines)}"
-        dtypes = self.routines[operation.name].dtypes
-        if dtypes is not None and dtype not in dtypes:
-            return f"{self.name} has {operation.name} only in {', '.join(dtypes)}"
-        if self.plain_only and (tensor_forms(params) or layout != "contiguous"):
-            return f"{self.name} takes only contiguous tensors and scalar parameters"
+        routine = self.routines[operation.name]
+        if routine.dtypes and dtype not in routine.dtypes:
+            return f"{self.name} has {operation.name} only in {', '.join(routine.dtypes)}"
+        if device == "cpu" and (few := routine.cpu_dtypes) and dtype not in few:
+            return f"on a CPU, {self.name} has {operation.name} only in {', '.join(few)}"
+        if routine.scalars_only and tensor_forms(params):
+            return f"{self.name} has {operation.name} only with scalar parameters"
+        if self.contiguous_only and layout != "contiguous":
+            return f"{self.name} takes only contiguous tensors"
         return self.missing()

@@ -68,7 +68,7 @@ def _routine(
 
         return sample
 
-    return Routine(load, dtypes)
+    return Routine(load, dtypes, scalars_only=True)
 
 
 MKL = Library(
@@ -86,9 +86,16 @@ MKL = Library(
         "geometric": _routine("Geometric", lambda p: (p,), dtypes=_INT32, shift=1),
         "bernoulli": _routine("Bernoulli", lambda p: (p,), dtypes=_INT32),
         "randint": _routine("Uniform", lambda low, high: (low, high), dtypes=_INT32),
+        "gamma": _routine("Gamma", lambda concentration, rate: (concentration, 0.0, 1 / rate)),
+        "beta": _routine(
+            "Beta",
+            lambda concentration1, concentration0: (concentration1, concentration0, 0.0, 1.0),
+        ),
+        "poisson": _routine("Poisson", lambda rate: (rate,), dtypes=_INT32),
+        "binomial": _routine("Binomial", lambda count, prob: (count, prob), dtypes=_INT32),
     },
     devices=("cpu",),
-    plain_only=True,
+    contiguous_only=True,
     packages=("mkl",),
     remedy="pip install mkl",
 )

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from randviz.operations.dtypes import FLOATS, WIDE_FLOATS
+from randviz.operations.observers import neighbours
 from randviz.operations.operation import Function
 from randviz.sources.libraries.library import Library, Routine
 
@@ -41,6 +43,60 @@ def _load_make_tensor() -> Function:
     )
 
 
+def _load_trunc_normal() -> Function:
+    from torch.nn.init import trunc_normal_
+
+    return trunc_normal_
+
+
+def _load_distribution(name: str) -> Function:
+    """As `torch.distributions` draws: from tensors of the result's shape, into a new tensor."""
+    import torch
+
+    def tensors(out: torch.Tensor, *params: Any) -> Any:
+        return [p if torch.is_tensor(p) else out.new_full((), p).expand_as(out) for p in params]
+
+    def gamma(out: torch.Tensor, concentration: Any, rate: Any) -> torch.Tensor:
+        standard = torch._standard_gamma(*tensors(out, concentration))
+        return standard.div_(rate) if torch.is_tensor(rate) or rate != 1 else standard
+
+    def beta(out: torch.Tensor, concentration1: Any, concentration0: Any) -> Any:
+        first, second = tensors(out, concentration1, concentration0)
+        return torch.distributions.Beta(first, second, validate_args=False).sample()
+
+    draws: dict[str, Function] = {
+        "gamma": gamma,
+        "beta": beta,
+        "poisson": lambda out, rate: torch.poisson(*tensors(out, rate)),
+        "binomial": lambda out, count, prob: torch.binomial(*tensors(out, count, prob)),
+        "dirichlet": lambda concentration: torch._sample_dirichlet(concentration),
+        "dropout": lambda x, p: torch.nn.functional.dropout(x, p),
+        "randperm": lambda out: torch.randperm(
+            out.numel(), dtype=out.dtype, device=out.device
+        ).view(out.shape),
+    }
+    return draws[name]
+
+
+def _load_stochastic_round() -> Function:
+    """torch has no call for it, so these are the usual recipes."""
+    import torch
+
+    def rounded(x: torch.Tensor, to: str) -> Any:
+        if (x.dtype, to) == (torch.float32, "bfloat16"):  # add 16 random bits, and cut them off
+            bits = x.view(torch.int32)
+            return (torch.randint_like(bits, 2**16) + bits & -(2**16)).view(x.dtype).bfloat16()
+        wide = x.to(torch.promote_types(x.dtype, torch.float32))
+        below, gap = neighbours(wide, to)
+        return (below + gap * (torch.rand_like(wide) * gap < wide - below)).to(getattr(torch, to))
+
+    return rounded
+
+
+def _distribution(name: str, **limits: Any) -> Routine:
+    return Routine(partial(_load_distribution, name), **limits)
+
+
 _IN_PLACE = ("log_normal", "exponential", "cauchy", "geometric", "bernoulli")
 
 TORCH = Library(
@@ -52,6 +108,14 @@ TORCH = Library(
         **{name: Routine(partial(_method, f"{name}_")) for name in _IN_PLACE},
         "randint": Routine(lambda: _randint),
         "make_tensor": Routine(_load_make_tensor),
+        "trunc_normal": Routine(_load_trunc_normal, scalars_only=True),
+        **{
+            name: _distribution(name, dtypes=FLOATS, cpu_dtypes=WIDE_FLOATS)
+            for name in ("gamma", "beta", "binomial", "dirichlet")
+        },
+        "poisson": _distribution("poisson", dtypes=FLOATS),
+        **{name: _distribution(name) for name in ("dropout", "randperm")},
+        "stochastic_round": Routine(_load_stochastic_round),
         **{name: Routine(partial(_method, name)) for name in ("var", "std", "sum", "mean")},
     },
 )

@@ -234,6 +234,12 @@ _by_a_quarter = overlapping(torch.Tensor.normal_, lambda size: size - size // 4)
 _by_whole_counters = overlapping(lambda x: x.bernoulli_(0.5), lambda size: size // 4 * 4)
 
 
+@fault("Every 4,096th value copies its neighbour", "normal", "equal to the one 1 before")
+def last_lane_copies(out):
+    last = out.normal_()[4095::4096]
+    last.copy_(out[4094::4096][: len(last)])
+
+
 @fault("Each call reuses the last quarter of the previous one", "normal", "repeat those|share")
 def calls_overlap(out):
     _by_a_quarter(out)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from scipy import special
 
 from randviz.operations.dtypes import find_dtype
 
@@ -16,6 +17,17 @@ _NUMPY = {
     "geometric": lambda rng, n, p: rng.geometric(p, n),
     "bernoulli": lambda rng, n, p: rng.random(n) < p,
     "randint": lambda rng, n, low, high: rng.integers(low, high, n),
+    "trunc_normal": lambda rng, n, mean, std, a, b: (
+        mean
+        + std * special.ndtri(rng.uniform(*special.ndtr([(a - mean) / std, (b - mean) / std]), n))
+    ),
+    "gamma": lambda rng, n, concentration, rate: rng.gamma(concentration, 1 / rate, n),
+    "beta": lambda rng, n, concentration1, concentration0: rng.beta(
+        concentration1, concentration0, n
+    ),
+    "poisson": lambda rng, n, rate: rng.poisson(rate, n),
+    "binomial": lambda rng, n, count, prob: rng.binomial(count, prob, n),
+    "randperm": lambda rng, n: rng.permutation(n),
 }
 
 

@@ -10,7 +10,9 @@ from torch import distributions
 
 import randviz
 from randviz import InputError, Operation
+from randviz.correctness.distributions.reading import one_law, read_distribution
 from randviz.correctness.distributions.torch_laws import _TWINS
+from randviz.operations.dtypes import DTYPES
 from tests.profiler.correctness.examples import GAMMA, concentrations, draw_gamma, normal_inputs
 
 
@@ -184,3 +186,27 @@ def test_an_end_that_a_uniform_can_reach_is_no_fault(law):
 def test_a_law_that_will_not_do_is_explained(law, message):
     with pytest.raises(InputError, match=message):
         check(draw_gamma, Operation("mine", inputs=concentrations, law=law))
+
+
+def test_a_token_sampler_gets_a_verdict_with_the_defaults(device):
+    tokens = Operation(
+        "tokens", inputs=normal_inputs, law=lambda x: distributions.Categorical(logits=x)
+    )
+    fit = check(lambda x: torch.multinomial(x.softmax(-1), 1), tokens, device, None, sizes="64x512")
+    assert fit.verdict == "pass"
+    assert check(lambda x: x.argmax(-1), tokens, device, 2**16, sizes=None).verdict == "fail"
+    few = check(lambda x: torch.multinomial(x.softmax(-1), 1), tokens, device, 999, sizes="9x99")
+    assert "999 samples are too few to tell; ask for 2**16 or more" in few.summary
+
+
+def test_a_scipy_family_takes_the_inputs_as_its_arguments():
+    assert check(draw_gamma, Operation("gamma", inputs=concentrations, law=stats.gamma))
+
+
+@pytest.mark.parametrize(
+    "law", [stats.poisson(3e7), stats.gamma(1e8, scale=2)], ids=["poisson", "gamma"]
+)
+def test_the_far_tail_is_right_for_huge_arguments(law):
+    frozen = one_law(read_distribution(law), DTYPES["float64"]).frozen
+    x = law.mean() + 5 * law.std()
+    assert frozen.sf(x) == pytest.approx(stats.norm.sf(5), rel=0.02)

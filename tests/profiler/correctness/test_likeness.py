@@ -104,3 +104,37 @@ def test_the_evidence_keeps_its_rate_at_any_stopping_point(draw):
             least = min(least, tally.log_p.min())
         alarms += least < np.log(0.1)
     assert alarms <= 20
+
+
+def top_p(probs, crossing=True):
+    ordered, order = probs.sort(-1, descending=True)
+    kept = ordered.cumsum(-1) - ordered * crossing < 0.9
+    kept[..., 0] = True
+    return order.gather(
+        -1, (ordered * kept / torch.empty_like(probs).exponential_()).argmax(-1, True)
+    )
+
+
+def test_a_token_that_only_one_function_gives_is_found(device):
+    operation = Operation(
+        "top_p",
+        inputs=lambda *case: (2 * normal_inputs(*case)).softmax(-1),
+        like=lambda probs: top_p(probs),
+    )
+    options = {"operation": operation, "device": device, "sizes": "512x32", "samples": None}
+    assert check(top_p, **options).verdict == "pass"
+    fit = check(lambda probs: top_p(probs, crossing=False), **options)
+    assert fit.verdict == "fail"
+    assert "never gives in their place" in str(fit)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "like", "message"),
+    [
+        (normal_inputs, lambda x: functional.dropout(x, inplace=True), "It changes its input"),
+        (None, lambda x: functional.dropout(x), "Without inputs="),
+    ],
+)
+def test_a_fault_of_the_trusted_function_is_not_blamed_on_the_other(inputs, like, message):
+    with pytest.raises(randviz.InputError, match=f"like will not do.*{message}"):
+        check(lambda x: functional.dropout(x), Operation("dropout", inputs=inputs, like=like))

@@ -118,9 +118,60 @@ def test_numpy_arrays_and_python_numbers_are_results_too():
         ({"reference": print, "dtypes": "float9"}, "unknown dtype"),
         ({"reference": torch.sum, "inputs": lambda *_: 3}, "inputs gave a int"),
         ({"reference": torch.sum, "inputs": lambda shape: 3}, "inputs raised.*TypeError"),
-        ({"reference": lambda x: x @ torch.ones(len(x))}, "reference, run in float64, raised"),
+        ({"reference": lambda x: x @ torch.ones(3)}, "reference, run in float64, raised"),
     ],
 )
 def test_a_mistake_in_an_operation_is_named(options, message):
     with pytest.raises(InputError, match=message):
         check(torch.sum, Operation("mine", **options))
+
+
+def rms_norm(x, wide=torch.Tensor.float):
+    return (wide(x) * (wide(x).square().mean(-1, keepdim=True) + 1e-6).rsqrt()).to(x.dtype)
+
+
+def test_a_reference_that_casts_to_float32_is_still_run_in_float64(device):
+    operation = Operation("rms_norm", reference=lambda x: rms_norm(x, lambda y: y.float()))
+    for wide in (torch.Tensor.double, torch.Tensor.float):
+        assert check(lambda x, wide=wide: rms_norm(x, wide), operation, device, dtype="bfloat16")
+
+
+def test_integers_and_bits_follow_the_arithmetic_that_was_written():
+    def quantised(x):
+        return (x.float() * 1234567.0).round().int(), x.float().view(torch.int32) >> 23
+
+    assert check(quantised, Operation("quantise", inputs=normal_inputs, reference=quantised))
+
+
+def test_a_reference_may_have_weights_and_a_width_of_its_own(device):
+    layer = torch.nn.Linear(64, 8, device=device).requires_grad_(False)
+    operation = Operation("linear", reference=layer)
+    assert check(lambda x: x @ layer.weight.T + layer.bias, operation, device, sizes="32x64")
+    assert not check(lambda x: x @ layer.weight.T, operation, device, sizes="32x64")
+    with pytest.raises(InputError, match="give them as sizes"):
+        check(layer, operation, device)
+
+
+def test_shapes_that_the_operation_refuses_are_left_out():
+    operation = Operation("top", reference=lambda x: x.topk(8).values)
+    assert check(lambda x: x.sort(descending=True).values[..., :8].clone(), operation)
+
+
+def test_a_mask_must_not_become_nan(device):
+    def online(x):
+        first = x[..., :256].amax(-1, keepdim=True)
+        return x.softmax(-1) + (first - first)
+
+    fit = check(online, Operation("softmax", reference=lambda x: x.softmax(-1)), device)
+    assert fit.verdict == "fail"
+    assert '"a mask"' in fit.summary
+
+
+def test_mistakes_in_the_operation_are_named():
+    with pytest.raises(InputError, match="give it as like="):
+        check(functional.dropout, Operation("dropout", reference=lambda x: functional.dropout(x)))
+    fixed = Operation("sine", inputs=lambda shape, *_: torch.randn(shape), reference=torch.sin)
+    with pytest.raises(InputError, match=r"gave torch\.float32 when asked for bfloat16"):
+        check(torch.sin, fixed, dtype="bf16")
+    with pytest.raises(InputError, match="default of p is a list"):
+        Operation("sine", params={"p": [1, 2]}, reference=torch.sin)

@@ -85,3 +85,12 @@ def test_another_interpreter_needs_a_larger_difference():
     record = made_run({"a": 1.0, "b": 1.05}).record
     apart = record.model_copy(update={"plan": replace(record.plan, elsewhere=("b",))})
     assert [Run(r).speedups().verdict[0] for r in (record, apart)] == ["slower", "same"]
+
+
+def test_a_renamed_function_is_matched_beside_the_automatic_baseline():
+    before, after = made_run({"reference": 1, "old": 1}), made_run({"reference": 1, "new": 0.5})
+    comparison = randviz.compare(before, after)
+    assert (comparison.renamed, list(comparison.speedups.verdict)) == (
+        ("old", "new"),
+        ["same", "faster"],
+    )

@@ -9,7 +9,8 @@ from randviz.sources.libraries.registry import LIBRARIES
 
 PAIRS = [(name, op) for name, library in LIBRARIES.items() for op in library.routines]
 UNUSUAL = {"low": -3, "high": 5, "mean": 0.5, "std": 1.5, "lambd": 4, "median": 2, "sigma": 3}
-UNUSUAL |= {"p": 0.3, "dim": 1, "correction": 0}
+UNUSUAL |= {"p": 0.3, "dim": 1, "correction": 0, "a": -1, "b": 3, "to": "float16"}
+UNUSUAL |= {"concentration": 0.7, "rate": 3, "concentration1": 4, "count": 30, "prob": 0.6}
 
 
 @pytest.mark.parametrize(("name", "op"), PAIRS)
@@ -21,7 +22,7 @@ def test_it_follows_its_parameters(name, op, device):
         pytest.skip(reason)
     given = {key: UNUSUAL[key] for key in operation.params if key in UNUSUAL}
     given |= {"low": 1} if dtype.name == "uint8" and "low" in given else {}
-    fit = randviz.check(name, op, given, dtype.name, device, 2**16, false_alarm_rate=1e-9)
+    fit = randviz.check(name, op, given, dtype.name, device, 2**17, false_alarm_rate=1e-9)
     assert fit, fit
 
 

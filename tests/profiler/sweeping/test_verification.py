@@ -5,9 +5,11 @@ from functools import partial
 
 import pytest
 import torch
+from scipy import stats
 
 import randviz
 from randviz import InputError
+from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.studies import STUDIES
 from randviz.results.gates import slowdowns
 from randviz.timing.blocker import blocker_for
@@ -266,7 +268,19 @@ def test_torch_is_not_failed_in_any_study(study, device):
     threads = None if device == "cuda" else [1, 2]
     options = {"sizes": sizes, "threads": threads, "device": device, **QUICK | {"samples": 2**19}}
     run = randviz.sweep(study=study, impls="torch", **options)
-    # A direct count confirms this one: torch's CUDA geometric_ gives 0 about once in 3e7 values.
-    assert [
-        fit for fit in run.checks if not fit and (fit.op, device) != ("geometric", "cuda")
-    ] == []
+    assert [fit for fit in run.checks if not fit and not is_confirmed(fit)] == []
+
+
+def is_confirmed(fit):
+    """Whether a direct count shows a fault of torch's."""
+    x = torch.empty(
+        2**28 if fit.device == "cuda" else 2**22, dtype=getattr(torch, fit.dtype), device=fit.device
+    )
+    if fit.op == "geometric":
+        return bool((x.geometric_(**fit.params) == 0).any())
+    if fit.op != "trunc_normal":
+        return False
+    bound, law = fit.params["a"], OPERATIONS[fit.op].law(**fit.params)
+    due = len(x) * law.cdf(bound * (1 - torch.finfo(x.dtype).eps / 4))
+    hits = int((torch.nn.init.trunc_normal_(x, **fit.params) == bound).sum())
+    return stats.poisson.sf(hits - 1, 2 * due) < 1e-9
