@@ -14,7 +14,12 @@ def read_torch_settings() -> dict[str, Any]:
         "deterministic": torch.are_deterministic_algorithms_enabled(),
         "warn only": torch.is_deterministic_algorithms_warn_only_enabled(),
         "matmul precision": torch.get_float32_matmul_precision(),
-        "configs": {n: sys.modules[n].save_config() for n in _CONFIGS if n in sys.modules},
+        # Importing the compiler takes a second, so an unchanged configuration is left out.
+        "configs": {
+            name: config.save_config()
+            for name in _CONFIGS
+            if (config := sys.modules.get(name)) and config.codegen_config()
+        },
     }
 
 

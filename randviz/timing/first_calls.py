@@ -17,7 +17,7 @@ from randviz.timing.sample import Footprint
 
 _MARK = 0xFF  # in every byte: NaN in any float type
 _WATCHED = 64  # about this many elements of a result, spread from its first to its last
-_BRIEF_WAIT_S, _LONG_WAIT_S = 50e-6, 5e-3
+_BRIEF_WAIT_S, _LONG_WAIT_S, _JOIN_S = 50e-6, 5e-3, 0.2
 _SCALAR_BYTES = 2**10  # up to this is not reported: torch makes a tensor of each number
 
 
@@ -41,6 +41,7 @@ def first_calls(
     tensors = [v for v in (*operands, *keywords.values()) if isinstance(v, torch.Tensor)]
     out, on_gpu = operands[0] if fills else None, any(tensor.is_cuda for tensor in tensors)
     marks = None if out is None else _watched(out).fill_(_MARK)
+    threads = {*threading.enumerate()}
     with peak_memory(on_gpu) as peak:
         start = time.perf_counter()
         returned = function(*operands, **keywords)
@@ -50,7 +51,7 @@ def first_calls(
             seen = [_look(result) for result in results]
     if not is_number(returned):
         unwritten = marks is not None and results[0] is out and _has_marks(seen[0])
-        _refuse_if_still_writing(results, seen, unwritten)
+        _refuse_if_still_writing(results, seen, unwritten, threads)
 
     inputs = [tensor for tensor in tensors if tensor is not out and tensor.layout == torch.strided]
     # An expanded parameter is one value, which counts for nothing.
@@ -89,9 +90,15 @@ def _has_marks(seen: list[Any]) -> bool:
 
 
 def _refuse_if_still_writing(
-    results: tuple[torch.Tensor, ...], seen: list[Any], unwritten: bool
+    results: tuple[torch.Tensor, ...],
+    seen: list[Any],
+    unwritten: bool,
+    earlier: set[threading.Thread],
 ) -> None:
     """Work that is left to another thread would be timed as free."""
+    for thread in {*threading.enumerate()} - earlier:
+        if not isinstance(thread, threading._DummyThread):  # a native thread, which has no join
+            thread.join(_JOIN_S)
     likely = unwritten or threading.active_count() > 1
     time.sleep(_LONG_WAIT_S if likely else _BRIEF_WAIT_S)
     if [_look(result) for result in results] != seen:

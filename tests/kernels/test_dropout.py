@@ -2,23 +2,10 @@ import math
 
 import pytest
 import torch
-from scipy import stats
 from torch.utils.checkpoint import checkpoint
 
-import randviz
 import randviz_kernels as rk
 from randviz_kernels.dtypes import FLOATS
-
-
-@pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("p", [0.1, 1e-6])
-def test_the_mask_is_bernoulli(device, dtype, p):
-    def dropped(out):
-        return out.copy_(rk.dropout(out.new_ones(out.shape, dtype=dtype), p) == 0)
-
-    samples = 2**22 if device == "cpu" else 2**32
-    fit = randviz.check(dropped, stats.bernoulli(p), None, "uint8", device, samples)
-    assert fit.verdict == "pass", str(fit)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

@@ -42,7 +42,7 @@ AWKWARD = [
     ("poisson", "int64", {"rate": 3e7}),
     ("poisson", "float64", {"rate": 1e19}),
     ("binomial", "int64", {"count": 10**12, "prob": 0.7}),
-    *(("dropout", "bfloat16", {"p": p}) for p in (1e-6, 0.999)),
+    *(("dropout", dtype, {"p": p}) for dtype in FLOATS for p in (1e-6, 0.999)),
     *(("stochastic_round", "float32", {"to": to}) for to in ("float16", *FLOAT8)),
     ("stochastic_round", "bfloat16", {"to": FLOAT8[0]}),
 ]

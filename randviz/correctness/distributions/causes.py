@@ -22,7 +22,7 @@ _FEWEST = 200  # values
 _COMPARED = 257  # places at which two CDFs are compared
 _GRID = (np.arange(4096) + 0.5) / 4096
 _LIGHT_TAILS = 6  # below this tail index a sample's standard deviation is too unsteady to quote
-_UNREACHED = 1e-20  # a bin's mass
+_UNREACHED = 1e-20  # the mass of a tail
 _MANY_MISFITS = 8  # single values that are too common or too rare
 
 
@@ -41,7 +41,8 @@ def plain_cause(band: Band, histogram: Ints, kept: Floats, strays: bool) -> str 
             *(() if law.discrete else _rounded(sample)),
         ]
     narrow = format.floating and format.bits <= 16 and not law.discrete
-    strays = strays or bool(histogram[band.mass < _UNREACHED].any())
+    tails = np.maximum(np.abs(band.exact[:-1]), np.abs(band.exact[1:]))
+    strays = strays or bool(histogram[(tails < _UNREACHED) & (band.mass < _UNREACHED)].any())
     narrow = narrow and not strays
     if narrow and sample.distance(law.frozen) < 0.02 and misfits(band, histogram) >= _MANY_MISFITS:
         name = format.dtype.name

@@ -64,7 +64,7 @@ def test_a_law_is_never_evaluated(gammas, tmp_path):
         (["norml"], "unknown operation .* or a scipy.stats law"),
         (["describe(1)", "x.npy"], "unknown operation"),
         (["gamma(2", "x.npy"], "bad law"),
-        (["gamma", "x.npy"], r"it takes gamma\(a, loc, scale\)"),
+        (["chi2", "x.npy"], r"it takes chi2\(df, loc, scale\)"),
         (["gamma(2)"], "give a samples file or --impl"),
         (["normal(1, 2, 3)"], "brackets is SciPy's"),
         (["x.npy"], "name the law"),

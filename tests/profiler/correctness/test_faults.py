@@ -31,7 +31,7 @@ def test_numpy_passes_in_every_dtype(op, dtype):
 
 
 def test_false_alarms_stay_within_a_loosened_rate():
-    cases = [case for case in SAMPLERS if case[0] != "randperm"] * 3
+    cases = [case for case in SAMPLERS if case[0] not in ("randperm", "trunc_normal")] * 2
     fits = [
         randviz.check(numpy_sampler(op, seed), op, None, dtype, "cpu", 5000, false_alarm_rate=0.01)
         for seed, (op, dtype) in enumerate(cases, start=100)

@@ -43,7 +43,7 @@ def test_gaps_in_a_grid_are_skipped_and_listed():
         ({"ops": "norml"}, "unknown operation 'norml'; choose from uniform, normal"),
         ({"dtypes": "int32"}, "normal has no dtype int32; choose from float16"),
         ({"dtypes": "float8"}, "unknown dtype"),
-        ({"impls": "jax"}, "unknown implementation 'jax'; choose from torch"),
+        ({"impls": "flax"}, "unknown implementation 'flax'; choose from torch"),
         ({"impls": "missing.py:f"}, "no file missing.py"),
         ({"impls": "/no/python"}, "neither a Python"),
         ({"impls": ["torch", "curand"]}, "only on cuda"),

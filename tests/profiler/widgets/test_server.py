@@ -155,7 +155,9 @@ def test_a_clicked_point_is_traced(board, folder):
     except randviz.InputError as error:
         pytest.skip(str(error))
     sweep(board, "2**9..2**10")
-    board.locator(".rv-panels figure").nth(1).locator(".point").nth(-2).click(force=True)
+    points = board.locator(".rv-panels figure").nth(1).locator(".point")
+    expect(points).to_have_count(4)  # the figure is drawn a moment after the footer
+    points.nth(-2).click(force=True)
     expect(board.locator(".rv-nsight select")).to_have_value(re.compile(" 512 "))
     press(board, "Trace")
     expect(board.locator(".rv-timelines figcaption")).to_contain_text(" 512 ")
