@@ -47,7 +47,7 @@ def test_a_large_run_is_small_and_draws_only_what_is_open(opened, tmp_path):
     page = opened(run)
     assert (tmp_path / "report.html").stat().st_size < 10e6
     expect(page.locator(".rv-table td.rv-good")).to_have_count(
-        len(run.fits.query("impl == 'randviz'"))
+        len({case.series for case in run.plan.cases})
     )
     expect(page.locator(".plot-container")).to_have_count(3)
     page.get_by_role("heading", name="mean · complex128").click()
