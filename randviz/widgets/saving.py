@@ -7,7 +7,8 @@ from pathlib import Path
 from randviz.results.comparison import Comparison
 from randviz.results.files import stem, write_text
 from randviz.results.run import Run
-from randviz.views.exports import to_csv, to_markdown
+from randviz.views.csv import to_csv
+from randviz.views.markdown import to_markdown
 from randviz.views.report import report_html
 from randviz.views.sheet import Result
 

@@ -40,6 +40,21 @@ def test_a_label_mentions_nobody_on_github():
     assert "@me" not in made_up({"@me": 2}).to_markdown().partition("```")[0]
 
 
+def test_a_large_run_fits_a_github_comment_and_says_what_is_left_out():
+    run = made_up(ops="normal uniform var sum", dtypes="all", sizes="2**3..2**32")
+    text = run.to_markdown()
+    assert 60_000 < len(text) <= 65_536
+    assert text.startswith("- **mine is 2.00× faster than torch.**")
+    assert all(words in text for words in ("Speedup of mine", "Left out to fit", run.plan.command))
+    assert "Left out" not in made_up().to_markdown()
+
+
+def test_a_long_cause_is_cut_before_any_headline_is():
+    text = with_failure(made_up(), "<error> " * 20_000).to_markdown()
+    assert len(text) <= 65_536
+    assert all(words in text for words in ("fit checks pass", "mine failed at 1 point", "(cut;"))
+
+
 def test_markdown_holds_the_trace():
     assert "rand&lt;float&gt;" in edited(made_up(), trace=NSYS).to_markdown()
 
