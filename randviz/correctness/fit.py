@@ -245,7 +245,7 @@ class Fits(tuple[Fit, ...]):
     __repr__ = __str__
 
     def to_markdown(self) -> str:
-        from randviz.views.exports import fits_markdown
+        from randviz.views.markdown import fits_markdown
 
         return fits_markdown(self)
 

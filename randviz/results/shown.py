@@ -15,13 +15,13 @@ class Shown:
 
     def to_markdown(self: Any) -> str:
         """The conclusion and the tables, for a pull request."""
-        from randviz.views.exports import to_markdown
+        from randviz.views.markdown import to_markdown
 
         return to_markdown(self)
 
     def to_csv(self: Any) -> str:
         """One row for each point. No label can become a spreadsheet formula."""
-        from randviz.views.exports import to_csv
+        from randviz.views.csv import to_csv
 
         return to_csv(self)
 
