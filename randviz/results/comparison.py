@@ -1,6 +1,7 @@
 """Two runs side by side: what got faster or slower, and what else changed between them."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -104,6 +105,11 @@ class Comparison(Shown):
         labels = ((old.case.impl, new.case.impl) for old, new in self._points)
         return next(((old, new) for old, new in labels if old != new), None)
 
+    @property
+    def is_reversed(self) -> bool:
+        """Whether `before` was measured later than `after`."""
+        return measured_at(self.before.record.created) > measured_at(self.after.record.created)
+
     @cached_property
     def differences(self) -> list[str]:
         """How the hardware, the versions and the settings differ."""
@@ -138,6 +144,14 @@ class Comparison(Shown):
     def __repr__(self) -> str:
         counts = self.speedups.verdict.value_counts().items()
         return f"<Comparison: {', '.join(f'{count} {said}' for said, count in counts)}>"
+
+
+def measured_at(created: str) -> datetime:
+    """A record's time. One that cannot be read counts as the earliest."""
+    try:
+        return datetime.fromisoformat(created).astimezone()
+    except (ValueError, OverflowError):
+        return datetime.min.replace(tzinfo=UTC)
 
 
 def _example(run: Run) -> str:

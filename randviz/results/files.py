@@ -1,5 +1,6 @@
 """Reading and writing files so that nothing is lost: atomic, and never over an earlier file."""
 
+import glob
 import os
 import re
 import time
@@ -36,6 +37,17 @@ def stem(name: PathLike | None) -> str:
     if _names_a_folder(name):
         return str(Path(text, time.strftime("randviz-%Y%m%d-%H%M%S")))
     return re.sub(r"\.(json|html|nsys-rep|ncu-rep)$", "", text)
+
+
+def numbered(name: str) -> Iterator[str]:
+    """NAME, NAME-2, NAME-3 and so on."""
+    return (f"{name}-{number}" if number > 1 else name for number in count(1))
+
+
+def unused_stem(name: PathLike | None = None) -> str:
+    """`stem(name)`, with a number if a file has that name under any suffix."""
+    paths = (Path(text).expanduser() for text in numbered(stem(name)))
+    return next(str(p) for p in paths if not any(p.parent.glob(f"{glob.escape(p.name)}.*")))
 
 
 def _names_a_folder(name: PathLike | None) -> bool:
@@ -112,8 +124,7 @@ def claimed_name(name: PathLike | None, overwrite: bool) -> Iterator[str]:
     """
     first = stem(name)
     is_default = _names_a_folder(name)
-    for number in count(1):
-        chosen = f"{first}-{number}" if number > 1 else first
+    for chosen in numbered(first):
         path = writable(f"{chosen}.json", overwrite or is_default)
         if _created(path) or (overwrite and not is_default):
             break
@@ -154,6 +165,8 @@ def parse_record(content: bytes, name: str) -> Record:
             f"{name} has format {version!r}, and this randviz reads up to {FORMAT_VERSION}; "
             "upgrade randviz to open a newer file"
         )
+    if "points" not in data or (data.get("state") == "complete" and not data["points"]):
+        raise InputError(f"{name} is damaged at points: they are missing")
     try:
         return Record.model_validate(migrated(data))
     except (KeyError, TypeError, AttributeError) as error:  # in a migration

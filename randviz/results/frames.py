@@ -75,6 +75,11 @@ def unless_void(speedup: Estimate, *points: Point) -> Estimate:
     return speedup._replace(low=0.0, high=math.inf) if any(p.void for p in points) else speedup
 
 
+def contended_ceilings(record: Record) -> set[tuple[int, str, int]]:
+    """The rank, device and threads of each ceiling that was measured among contended points."""
+    return {(p.rank, p.case.device, p.case.threads) for p in record.points if p.contended}
+
+
 def timings_frame(record: Record) -> pd.DataFrame:
     ceilings = {(c.rank, c.device, c.threads): c for c in record.ceilings}
     rows = []

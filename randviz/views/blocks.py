@@ -1,7 +1,7 @@
 """What every view is made of. Text here is plain: each format escapes it in its own way."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Tone: TypeAlias = Literal["", "good", "bad", "warn", "quiet", "best"]
@@ -64,6 +64,14 @@ def tidy_table(
     used = [index for index in range(len(columns)) if any(row[index].text for row in rows)]
     kept = [[row[index] for index in used] for row in rows]
     return Table(title, [columns[i] for i in used], kept, sum(i < keys for i in used), notes)
+
+
+def with_notes_once(tables: Iterable[Table]) -> Iterator[Table]:
+    """For text that is read from top to bottom: a note stays under the first table that has it."""
+    seen: set[str] = set()
+    for table in tables:
+        yield replace(table, notes=[note for note in table.notes if note not in seen])
+        seen.update(table.notes)
 
 
 def without_repeats(table: Table) -> list[list[Cell]]:

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, cast
 
-from randviz.correctness.fit import VERDICTS
+from randviz.correctness.fit import VERDICTS, Verdict
+from randviz.plan.plan import Plan
 from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, point_key
@@ -56,7 +57,7 @@ def caveats(sheet: Sheet) -> list[Statement]:
     ]
     return [
         *_unfinished(sheet),
-        *sorted(found, key=lambda s: ("bad", "warn", "quiet").index(s.tone)),
+        *sorted(found, key=lambda s: ("bad", "warn", "good", "quiet").index(s.tone)),
     ]
 
 
@@ -103,14 +104,23 @@ def _changes(comparison: Comparison) -> Iterator[Statement]:
 
     changed: list[Any] = [row for row in comparison.fits.itertuples() if row.changed]
     if changed:
+        tones = {_tone_of_change(row.before, row.after) for row in changed}
         yield Statement(
-            "warn"
-            if all(VERDICTS.index(r.after) < VERDICTS.index(r.before) for r in changed)
-            else "bad",
-            f"{units.counted(len(changed), 'fit verdict')} changed",
+            "good" if tones == {"good"} else "bad" if "bad" in tones else "warn",
+            f"{units.counted(len(changed), 'fit verdict')} "
+            + ("improved" if tones == {"good"} else "changed"),
             units.some_of((f"{name(r)}: {r.before!s} to {r.after!s}" for r in changed), 6) + ".",
         )
     streams = list(comparison.streams.itertuples())
+    old, new = comparison.renamed or ("", "")
+    if old and _function_of(comparison.before.plan, old) != _function_of(
+        comparison.after.plan, new
+    ):
+        # Two unrelated functions are not expected to agree, so neither has "changed".
+        if other := [name(row) for row in streams if row.impl == new and row.stream == "changed"]:
+            headline = f"With a fixed seed, {new} gives other numbers than {old}"
+            yield Statement("quiet", headline, f"That holds for {units.some_of(other, 6)}.")
+        streams = [row for row in streams if row.impl != new or row.stream != "changed"]
     if moved := [name(row) for row in streams if row.stream == "changed"]:
         detail = f"Tests that rely on a seed may break: {units.some_of(moved, 6)}."
         yield Statement("warn", "The stream for a fixed seed has changed", detail)
@@ -134,6 +144,17 @@ def _changes(comparison: Comparison) -> Iterator[Statement]:
         yield Statement("warn", "The set-up differs", units.some_of(differences, 12) + ".")
 
 
+def _tone_of_change(before: Verdict, after: Verdict) -> Tone:
+    if VERDICTS.index(after) > VERDICTS.index(before):
+        return "bad"
+    return "good" if after in ("pass", "coarse") else "warn"
+
+
+def _function_of(plan: Plan, label: str) -> str:
+    """What an implementation calls, whatever its file or its interpreter."""
+    return plan.implementations.get(label, "").partition(" in ")[0].partition(",")[0]
+
+
 def _streams(sheet: Sheet) -> Iterator[Statement]:
     """Two libraries are not expected to agree; two builds, or a rewritten kernel, may be."""
     libraries = {library.summary for library in LIBRARIES.values()}
@@ -148,10 +169,7 @@ def _streams(sheet: Sheet) -> Iterator[Statement]:
         same = "the same numbers as" if stream == "same" else "other numbers than"
         if stream != "unseeded":
             # Only two builds of one call, or two versions of one function, share a stream.
-            names = {
-                described.get(str(label), "").partition(" in ")[0].partition(",")[0]
-                for label in (impl, sheet.baseline)
-            }
+            names = {_function_of(sheet.plan, str(label)) for label in (impl, sheet.baseline)}
             tone: Tone = "warn" if stream == "changed" and len(names) == 1 else "quiet"
             yield Statement(
                 tone, f"With a fixed seed, {impl!s} gives {same} {sheet.baseline}", f"{where}."

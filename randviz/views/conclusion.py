@@ -1,11 +1,10 @@
 """What a reviewer reads first: what is faster or slower, by how much, and what failed its check."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import geometric_mean
 
-from randviz.results.record import Check
+from randviz.results.record import VOIDING_FLAGS, Check, Point
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Statement, Tone
 from randviz.views.sheet import DOUBTS, Reading, Sheet
@@ -16,18 +15,37 @@ def conclusion(sheet: Sheet, running: bool = False) -> list[Statement]:
     fits = list(_fits(sheet, running))
     failures = [statement for statement in fits if statement.tone == "bad"]
     speeds = sorted(_speeds(sheet), key=lambda statement: not statement.tone)
-    return [*failures, *_suspect_times(sheet), *speeds, *fits[len(failures) :]]
+    return [*failures, *_order(sheet), *_suspect_times(sheet), *speeds, *fits[len(failures) :]]
 
 
-def mean_speedup(readings: Sequence[Reading]) -> Cell:
+def mean_speedup(readings: Sequence[Reading], words: Callable[[float], str] = units.times) -> Cell:
     """The geometric mean of the speedups, coloured only where the points' verdicts support it."""
-    doubt, readings = _doubt(readings), _bounded(readings)
-    mean = geometric_mean(reading.against.speedup for reading in readings)
-    side = "faster" if mean >= 1 else "slower"
-    decided = sum(reading.against.verdict == side for reading in readings)
+    doubt, counted = _doubt(readings), [reading for reading in readings if reading.counts]
+    tone: Tone
+    text, tone = "no verdict", "warn"
+    if counted:
+        mean = geometric_speedup(counted)
+        side = "faster" if mean >= 1 else "slower"
+        decided = sum(reading.against.verdict == side for reading in counted)
+        text, tone = words(mean), TONES[side] if 2 * decided >= len(counted) else "quiet"
     if doubt:
-        return Cell(f"{units.times(mean)}, {doubt}", "bad" if doubt == "wrong" else "warn")
-    return Cell(units.times(mean), TONES[side] if 2 * decided >= len(readings) else "quiet")
+        return Cell(f"{text}, {doubt}", "bad" if doubt == "wrong" else "warn")
+    return Cell(text, tone)
+
+
+def geometric_speedup(readings: Sequence[Reading]) -> float:
+    return geometric_mean(reading.against.speedup for reading in readings)
+
+
+def _order(sheet: Sheet) -> Iterator[Statement]:
+    if (both := sheet.comparison) and both.is_reversed:
+        before, after = (run.record.created.replace("T", " ") for run in (both.before, both.after))
+        yield Statement(
+            "warn",
+            "The runs are in reverse order",
+            f"The one given as before was measured at {before}, and the one given as after "
+            f"earlier, at {after}. If the newer code is your change, swap them.",
+        )
 
 
 def _doubt(readings: Sequence[Reading]) -> str:
@@ -50,11 +68,6 @@ def _suspect_times(sheet: Sheet) -> Iterator[Statement]:
             yield Statement("bad", f"{impl} {claim}", detail)
 
 
-def _bounded(readings: Sequence[Reading]) -> list[Reading]:
-    """A speedup with no interval, as at a contended point, must not sway those that have one."""
-    return [reading for reading in readings if math.isfinite(reading.speedup.high)] or [*readings]
-
-
 def _speeds(sheet: Sheet) -> Iterator[Statement]:
     timed = [reading for group in sheet.groups for reading in group.timed]
     compared = defaultdict(list)
@@ -67,13 +80,17 @@ def _speeds(sheet: Sheet) -> Iterator[Statement]:
         # A speedup of wrong output stays out of the mean of those that are right.
         wrong = [reading for reading in readings if reading.fit == "fail"]
         if rest := [reading for reading in readings if reading.fit != "fail"]:
-            yield _qualified(_speed(sheet, impl, where, _bounded(rest)), _doubt(rest), bool(wrong))
+            yield _qualified(_speed(sheet, impl, where, rest), _doubt(rest), bool(wrong))
         else:
-            detail = _speed(sheet, impl, where, _bounded(wrong)).detail
+            detail = _speed(sheet, impl, where, wrong).detail
             yield Statement("warn", f"{impl} is wrong{where}, so its speed does not count", detail)
-    if timed and not compared:
-        best = max(timed, key=lambda reading: reading.timing.gb_per_s)
-        share = units.percent(best.timing.of_ceiling)
+    sound = [reading for reading in timed if not reading.point.void]
+    if timed and not sound and not compared:
+        why = _why_void(reading.point for reading in timed)
+        yield Statement("warn", "No speed could be measured", f"At every point {why}.")
+    if sound and not compared:
+        best = max(sound, key=lambda reading: reading.timing.gb_per_s)
+        share = units.percent(best.of_ceiling)
         yield Statement(
             "",
             f"{best.case.impl} reaches {units.number(best.timing.gb_per_s)} GB/s"
@@ -100,38 +117,65 @@ def _qualified(speed: Statement, doubt: str, partly_wrong: bool) -> Statement:
 
 
 def _speed(sheet: Sheet, impl: str, where: str, readings: list[Reading]) -> Statement:
-    said = Counter(reading.against.verdict for reading in readings)
-    mean = geometric_mean(reading.against.speedup for reading in readings)
+    baseline, counted = sheet.baseline + where, [r for r in readings if r.counts]
+    left_out = [reading for reading in readings if not reading.counts]
+    runs = [sheet.run, *([sheet.comparison.before] if sheet.comparison else [])]
+    workloads = {reading.case.workload for reading in left_out}
+    why = _why_void(p for run in runs for p in run.record.points if p.case.workload in workloads)
+    if not counted:
+        detail = (
+            f"No time at its {units.counted(len(readings), 'point')} supports a verdict: {why}."
+        )
+        return Statement("warn", f"{impl} could not be compared with {baseline}", detail)
+    tone, claim = _claim(counted, baseline)
+    detail = _figures(sheet, counted)
+    if left_out:
+        claim += f" ({len(left_out):,} of {units.counted(len(readings), 'point')} left out)"
+        detail += f" Those left out are crossed in the figures: {why}."
+        tone = "warn" if tone == "good" else tone
+    return Statement(tone, f"{impl} {claim}", detail)
+
+
+def _why_void(points: Iterable[Point]) -> str:
+    flags = {flag for point in points for flag in point.flags}
+    found = [flag for flag in VOIDING_FLAGS if flag in flags]
+    return f"the times are {' or '.join(found)}" if found else "there are too few samples"
+
+
+def _claim(readings: list[Reading], baseline: str) -> tuple[Tone, str]:
+    """It opens with the side that the geometric mean is on."""
+    said, mean = Counter(r.against.verdict for r in readings), geometric_speedup(readings)
     side, other = ("faster", "slower") if mean >= 1 else ("slower", "faster")
-    baseline, points = sheet.baseline + where, units.counted(len(readings), "point")
-    tone: Tone = "warn" if said["faster"] and said["slower"] else TONES[side]
+    of_all = f"of {units.counted(len(readings), 'point')}"
+    exceptions = f", but {other} at {said[other]} {of_all}" * bool(said[other])
     if 2 * said[side] >= len(readings):
-        headline = f"{impl} is {units.change(mean)} than {baseline}"
-        if said[other]:
-            headline += f", but {other} at {said[other]} of {points}"
-    elif said[side] or said[other]:
-        side = "faster" if said["faster"] else "slower"
-        headline = f"{impl} is {side} than {baseline} at {said[side]} of {points}"
-        headline += f", and slower at {said['slower']}" * bool(said["faster"] and said["slower"])
-        tone = "warn" if said["slower"] else "good"
-    elif all(math.isinf(reading.speedup.high) for reading in readings):
-        headline = f"{impl} could not be compared with {baseline}"
-        return Statement("warn", headline, f"No time at its {points} supports a verdict.")
-    elif said["unclear"]:
-        tone, headline = "", f"{impl} shows no clear difference from {baseline}"
-    else:
-        tone, headline = "", f"{impl} is as fast as {baseline}"
+        tone = "warn" if exceptions else TONES[side]
+        return tone, f"is {units.change(mean)} than {baseline}{exceptions}"
+    if said[side]:
+        claim = f"is {side} than {baseline} at {said[side]} {of_all}"
+        claim += f", and {other} at {said[other]}" * bool(said[other])
+        return "warn" if said["slower"] else "good", claim
+    if exceptions:
+        claim = f"is not clearly {side} than {baseline} overall, and is {other} at {said[other]}"
+        return "warn", f"{claim} {of_all}"
+    if said["unclear"]:
+        return "", f"shows no clear difference from {baseline}"
+    return "", f"is as fast as {baseline}"
+
+
+def _figures(sheet: Sheet, readings: list[Reading]) -> str:
+    """Worded as the headline is: 2× slower, and never 0.5×."""
     ranked = sorted(readings, key=lambda reading: reading.against.speedup)
     worst, best = (
-        f"{units.times(reading.against.speedup)} ({sheet.place(reading.case)})"
+        f"{units.change(reading.against.speedup)} ({sheet.place(reading.case)})"
         for reading in (ranked[0], ranked[-1])
     )
     if len(readings) == 1:
-        bounds = units.interval(readings[0].speedup)
-        return Statement(tone, headline, f"Speedup {best}, with an interval of {bounds}.")
+        return f"It is {best}, with an interval of {units.change_interval(ranked[0].speedup)}."
+    said = Counter(reading.against.verdict for reading in readings)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in said.most_common())
-    detail = f"Geometric mean {units.times(mean)} over {points} ({tally})."
-    return Statement(tone, headline, f"{detail} Best {best}, worst {worst}.")
+    mean, points = units.change(geometric_speedup(readings)), units.counted(len(readings), "point")
+    return f"Geometric mean {mean} over {points} ({tally}). Best {best}, worst {worst}."
 
 
 def _fits(sheet: Sheet, running: bool) -> Iterator[Statement]:

@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, SERIES_KEYS
@@ -11,17 +13,21 @@ _FORMULA = re.compile(r"^(?=\s*[-=+@＝＋－＠]|[\t\r\n])|(?<=[;\t\r\n])(?=[\s
 
 
 def to_csv(result: Result) -> str:
-    """A run's timings with their speedups and fit verdicts, or a comparison's speedups."""
+    """A run's timings with their speedups, or a comparison's speedups; both with fit verdicts."""
     if isinstance(result, Comparison):
-        table = result.speedups
+        fits = result.fits[[*SERIES_KEYS, "before"]].rename(columns={"before": "fit_before"})
+        table = _joined(result.speedups, fits, SERIES_KEYS)
     else:
         renamed = {"low": "speedup_low", "high": "speedup_high"}
         speedups = result.speedups().drop(columns=["host_bound", "fit"]).rename(columns=renamed)
         fits = result.fits[[*SERIES_KEYS, "verdict"]].rename(columns={"verdict": "fit"})
         table = result.timings.assign(baseline=result.plan.baseline)
-        for extra, keys in ((speedups, POINT_KEYS), (fits, SERIES_KEYS)):
-            table = table.merge(extra.astype(table.dtypes[keys].to_dict()), how="left", on=keys)
+        table = _joined(_joined(table, speedups, POINT_KEYS), fits, SERIES_KEYS)
     return table.map(_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _joined(table: pd.DataFrame, extra: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return table.merge(extra.astype(table.dtypes[keys].to_dict()), how="left", on=keys)
 
 
 def _inert(value: object) -> object:

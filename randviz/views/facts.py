@@ -1,6 +1,7 @@
 """The hardware, versions and settings behind a run. No path, user name or environment."""
 
 from randviz.privacy import without_home
+from randviz.results.frames import contended_ceilings
 from randviz.results.run import Run
 from randviz.timing.intervals import CONFIDENCE
 from randviz.views import units
@@ -51,7 +52,9 @@ def facts(run: Run) -> list[tuple[str, str]]:
                 f"{traffic} {units.number(getattr(ceiling, f'{traffic}_gb_per_s'))}"
                 for traffic in ("write", "read", "copy")
             )
-            found.append((f"Ceiling ({ceiling.device}{threads})", f"{rates} GB/s"))
+            busy = (0, ceiling.device, ceiling.threads) in contended_ceilings(record)
+            doubt = "; the cores were contended, so the true rates may be higher" * busy
+            found.append((f"Ceiling ({ceiling.device}{threads})", f"{rates} GB/s{doubt}"))
     for name, operation in record.plan.operations.items():
         if not operation.builtin:
             words = [operation.summary, f"{operation.signature}, judged by `{operation.oracle}`"]

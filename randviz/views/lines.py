@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from randviz.timing.intervals import Estimate
@@ -12,11 +13,25 @@ from randviz.views.axes import Spec, plain
 from randviz.views.colours import MUTED, translucent
 from randviz.views.sheet import Group, Reading, Sheet
 
-# What a panel plots for a reading, and its words when the pointer is over it.
-Measure: TypeAlias = Callable[[Reading], tuple[Estimate, str] | None]
+ONE_SPOT = 1.05  # sizes within this factor of each other cannot be told apart on a curve
+MOST_BARS = 12  # sizes; past this a curve reads better, even if some share a spot
+
+
+class Mark(NamedTuple):
+    """What a panel plots for one reading."""
+
+    estimate: Estimate
+    words: str  # when the pointer is over it
+    void: bool = False  # it supports no verdict, so it is drawn apart
+
+
+Measure: TypeAlias = Callable[[Reading], Mark | None]
+_Marks: TypeAlias = dict[Reading, Mark]
 
 _OVERLAY_SYMBOLS = ("circle-open", "diamond-open", "square-open", "triangle-up-open")
 _OVERLAY_GLYPHS = "○◇□△"
+# By whether a bar is of an overlaid run, and whether it is of the fewer threads.
+_HATCHES = {(False, False): "", (False, True): "-", (True, False): "/", (True, True): "x"}
 
 
 class Key(NamedTuple):
@@ -57,56 +72,78 @@ def lines_of(sheet: Sheet, group: Group) -> Iterator[Line]:
 def legend(sheet: Sheet, group: Group) -> list[Key]:
     drawn = {r.case.impl for readings in (group.timed, *group.overlays.values()) for r in readings}
     keys = [Key(label, colour) for label, colour in sheet.colours.items() if label in drawn]
-    if len(group.threads) > 1 and not as_bars(group):
-        keys.append(Key(units.counted(max(group.threads), "thread"), MUTED))
-        keys.append(Key(units.counted(min(group.threads), "thread"), MUTED, "dashed"))
+    in_bars = as_bars(group)
+    if len(group.threads) > 1:
+        most, least = (units.counted(pick(group.threads), "thread") for pick in (max, min))
+        if in_bars:
+            keys += [Key(most, MUTED, "none", "■"), Key(least, MUTED, "none", "▤")]
+        else:
+            keys += [Key(most, MUTED), Key(least, MUTED, "dashed")]
     for index, name in enumerate(sheet.overlays):
         if name in group.overlays:
-            glyph = "▨" if as_bars(group) else _OVERLAY_GLYPHS[index % len(_OVERLAY_GLYPHS)]
-            keys.append(Key(name, MUTED, "none" if as_bars(group) else "dotted", glyph))
+            glyph = "▨" if in_bars else _OVERLAY_GLYPHS[index % len(_OVERLAY_GLYPHS)]
+            keys.append(Key(name, MUTED, "none" if in_bars else "dotted", glyph))
+    everything = (r for readings in (group.timed, *group.overlays.values()) for r in readings)
+    if any(r.point.void or (r.against and not r.counts) for r in everything):
+        keys.append(Key("no verdict", MUTED, "none", "×"))
     return keys
 
 
 def as_bars(group: Group) -> bool:
-    """One size makes no curve, and neither do shapes that share a size."""
-    return len(set(group.shapes.values())) < max(2, len(group.shapes))
+    """One size makes no curve, and neither do sizes that would fall on one spot."""
+    sizes = sorted(group.shapes.values())
+    steps = [later / earlier for earlier, later in pairwise(sizes)]
+    crowded = len(sizes) <= MOST_BARS and any(step < ONE_SPOT for step in steps)
+    return crowded or 1 in steps or sizes[-1] / sizes[0] < ONE_SPOT
 
 
 def curve(line: Line, measure: Measure, along: str = "size") -> list[Spec]:
-    """The line and its interval band, against `along`, an attribute of each case."""
-    readings, values, words = _measured(line, measure)
-    x = [getattr(reading.case, along) for reading in readings]
-    trace: Spec = {
-        **_shared(line, readings, values, words),
-        "x": x,
+    """The line and its interval band, against `along`, an attribute of each case.
+
+    Void points are crosses, which the line does not pass through.
+    """
+    marked = _marked(line, measure)
+    sound, void = ({r: m for r, m in marked.items() if m.void == kind} for kind in (False, True))
+
+    def placed(marks: _Marks) -> Spec:
+        return _shared(line, marks) | {"x": [getattr(r.case, along) for r in marks]}
+
+    cross = {"symbol": "x-thin", "size": 7, "line": {"color": line.colour, "width": 1.5}}
+    crosses = [placed(void) | {"mode": "markers", "marker": cross}] * bool(void)
+    if not sound:
+        return crosses
+    trace = placed(sound) | {
         "mode": "lines+markers",
         "line": {"color": line.colour, "width": 2, "dash": "dash" * line.fewer_threads or "solid"},
-        "marker": {"size": 6 if len(x) < 20 else 4},
+        "marker": {"size": 6 if len(sound) < 20 else 4},
     }
     if line.overlay is not None:
         trace["line"] |= {"width": 1.5, "dash": "dashdot" if line.fewer_threads else "dot"}
         trace["marker"] = {"size": 8, "symbol": _OVERLAY_SYMBOLS[line.overlay % 4]}
-        return [trace] * bool(x)
+        return [trace, *crosses]
+    values = [mark.estimate for mark in sound.values()]
     band = {
-        "x": x + x[::-1],
+        "x": trace["x"] + trace["x"][::-1],
         "y": [_end(v.high, v) for v in values] + [_end(v.low, v) for v in values[::-1]],
         "mode": "none",
         "fill": "toself",
         "fillcolor": translucent(line.colour, 0.18),
         "hoverinfo": "skip",
     }
-    return [band, trace] * bool(x)
+    return [band, trace, *crosses]
 
 
 def bars(line: Line, measure: Measure) -> list[Spec]:
-    readings, values, words = _measured(line, measure)
-    hatch = "/" if line.overlay is not None else "." * line.fewer_threads
+    """A void point's bar is pale, with a cross over it."""
+    marks = _marked(line, measure)
+    values = [mark.estimate for mark in marks.values()]
+    hatch = _HATCHES[line.overlay is not None, line.fewer_threads]
     trace = {
-        **_shared(line, readings, values, words),
+        **_shared(line, marks),
         "type": "bar",
         "offsetgroup": plain(line.name),
-        "x": [units.size(reading.case.shape) for reading in readings],
-        "marker": {"color": line.colour, "pattern": {"shape": hatch, "solidity": 0.4}},
+        "x": [units.size(reading.case.shape) for reading in marks],
+        "marker": {"color": line.colour, "pattern": {"shape": hatch, "solidity": 0.5, "size": 5}},
         "error_y": {
             "array": [_end(v.high, v) - v.value for v in values],
             "arrayminus": [v.value - _end(v.low, v) for v in values],
@@ -115,27 +152,27 @@ def bars(line: Line, measure: Measure) -> list[Spec]:
             "width": 3,
         },
     }
+    if any(mark.void for mark in marks.values()):
+        trace["marker"]["opacity"] = [0.3 if mark.void else 1 for mark in marks.values()]
+        trace |= {"text": ["×" * mark.void for mark in marks.values()], "textposition": "outside"}
+        trace |= {"constraintext": "none", "cliponaxis": False, "textfont": {"size": 14}}
     # With nothing to show, it still holds its place, so that bars line up across the panels.
     blank = {"x": [units.size(line.readings[0].case.shape)], "y": [None]}
     return [trace if values else trace | blank]
 
 
-def _measured(line: Line, measure: Measure) -> tuple[list[Reading], list[Estimate], list[str]]:
-    found = [(reading, said) for reading in line.readings if (said := measure(reading))]
-    return [r for r, _ in found], [said[0] for _, said in found], [said[1] for _, said in found]
+def _marked(line: Line, measure: Measure) -> _Marks:
+    return {reading: mark for reading in line.readings if (mark := measure(reading))}
 
 
-def _shared(line: Line, readings: list[Reading], values: list[Estimate], words: list[str]) -> Spec:
+def _shared(line: Line, marks: _Marks) -> Spec:
     """`customdata` tells the dashboard which point was clicked."""
     return {
         "name": plain(line.name),
-        "y": [_end(value.value, value) for value in values],
-        "hovertext": [
-            plain(f"{units.size(reading.case.shape)}: {text}")
-            for reading, text in zip(readings, words, strict=True)
-        ],
+        "y": [_end(mark.estimate.value, mark.estimate) for mark in marks.values()],
+        "hovertext": [plain(f"{units.size(r.case.shape)}: {m.words}") for r, m in marks.items()],
         "hoverinfo": "name+text",
-        "customdata": [r.index for r in readings] if line.overlay is None else [],
+        "customdata": [reading.index for reading in marks] if line.overlay is None else [],
     }
 
 

@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from randviz.correctness.fit import Fit
 from randviz.views import units
-from randviz.views.blocks import TONES, Cell, Column, Statement, Table
+from randviz.views.blocks import TONES, Cell, Column, Statement, Table, with_notes_once
 from randviz.views.caveats import caveats
 from randviz.views.conclusion import conclusion
 from randviz.views.facts import commands, setting
@@ -37,7 +37,7 @@ def to_markdown(result: Result) -> str:
     command = room.take([_fenced("\n".join(commands(sheet)))])
     leading = room.take(map(_table, leading_tables(sheet)))
     closing = room.take(_table(table) for table in later if table)
-    detail = room.take(map(_table, points))
+    detail = room.take(map(_table, with_notes_once(points)))
     if leading and detail:
         summary = "Some of the points" if room.left_out else "Every point"
         detail = [f"<details><summary>{summary}</summary>", *detail, "</details>"]

@@ -8,14 +8,15 @@ from randviz.results.traces import Trace
 from randviz.views import units
 from randviz.views.blocks import Cell
 from randviz.views.caveats import caveats
-from randviz.views.conclusion import conclusion
+from randviz.views.conclusion import conclusion, mean_speedup
 from randviz.views.curves import figures
 from randviz.views.facts import commands, facts, setting
-from randviz.views.lines import legend
+from randviz.views.glance import glance
+from randviz.views.lines import Key, legend
 from randviz.views.markup import fit_card, render
 from randviz.views.point_table import point_table
 from randviz.views.sheet import Group, Sheet
-from randviz.views.summary_tables import group_speedups, leading_tables, verdict_cell
+from randviz.views.summary_tables import compared_in, leading_tables, verdict_cell
 from randviz.views.timeline import timeline
 from randviz.views.trace_tables import trace_tables
 
@@ -38,6 +39,7 @@ def result_page(sheet: Sheet, tables_open: bool = False) -> Markup:
     return Markup().join(
         [
             _opening(sheet),
+            _glance(sheet),
             render("caveats", caveats(sheet)),
             *(render("titled_table", table) for table in leading_tables(sheet)),
             *(body[::-1] if trace and len(trace.cases) <= MOST_OPEN else body),
@@ -72,6 +74,14 @@ def _opening(sheet: Sheet, running: bool = False) -> Markup:
     return render("opening", title, setting(sheet), study, conclusion(sheet, running))
 
 
+def _glance(sheet: Sheet) -> Markup:
+    """A study's tables would push every curve off the first screen."""
+    found = list(glance(sheet)) if sheet.plan.study else []
+    timed = {reading.case.impl for reading in sheet.readings}
+    keys = [Key(label, colour) for label, colour in sheet.colours.items() if label in timed]
+    return render("figures", "glance", keys, found) if found else Markup()
+
+
 def _opened(groups: list[Group]) -> set[str]:
     if len(groups) > MOST_OPEN:
         faulty = [g for g in groups if any(verdict_cell(c).tone == "bad" for c in g.checks)]
@@ -80,7 +90,8 @@ def _opened(groups: list[Group]) -> set[str]:
 
 
 def _group(sheet: Sheet, group: Group, is_open: bool, table_open: bool) -> Markup:
-    badges = [Cell(f"{impl} {c.text}", c.tone) for impl, c in group_speedups(group).items()]
+    means = {impl: mean_speedup(found, units.change) for impl, found in compared_in(group).items()}
+    badges = [Cell(f"{impl} {cell.text}", cell.tone) for impl, cell in means.items()]
     verdicts = [(check.case.impl, verdict_cell(check)) for check in group.checks]
     badges += dict.fromkeys(
         Cell(f"{impl}: {cell.text}", cell.tone) for impl, cell in verdicts if cell.text != "pass"

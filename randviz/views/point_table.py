@@ -1,11 +1,18 @@
 """The table of one group: a row for each point, with its time, bandwidth and speedup."""
 
+import math
+
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
 from randviz.views.caveats import FLAGS, cause_of, flags_of
 from randviz.views.sheet import Group, Reading, Sheet
 
 _EMPTY = Cell("")
+_OF_CEILING = (
+    "Of ceiling: GB/s as a share of the best rate at which this device wrote, read or copied "
+    "memory in the same run. Near 100%, memory is the limit; a warm cache can exceed it."
+)
+_CONTENDED_CEILING = "A ceiling that was measured on contended cores gives no share."
 
 
 def point_table(sheet: Sheet, group: Group) -> Table:
@@ -39,6 +46,8 @@ def point_table(sheet: Sheet, group: Group) -> Table:
     ]
     flags = dict.fromkeys(flag for reading in group.readings for flag in flags_of(reading))
     notes = [f"{FLAGS[flag][0]} {flag}: {FLAGS[flag][1]}" for flag in flags if flag in FLAGS]
+    notes += [_OF_CEILING] * any(math.isfinite(reading.of_ceiling) for reading in group.timed)
+    notes += [_CONTENDED_CEILING] * any(reading.ceiling_contended for reading in group.timed)
     notes += dict.fromkeys(
         f"{reading.case.impl}: {cause_of(reading.point)}"
         for reading in group.readings
@@ -59,7 +68,7 @@ def _times(sheet: Sheet, reading: Reading) -> list[Cell]:
         Cell(units.spread(reading.time), "quiet"),
         Cell(units.seconds(other_s)) if reading.case.on_gpu else _EMPTY,
         Cell(units.number(timing.gb_per_s)),
-        Cell(units.percent(timing.of_ceiling), "quiet"),
+        Cell(units.percent(reading.of_ceiling), "quiet"),
         Cell(units.memory(extra)) if (extra := reading.point.extra_bytes) else _EMPTY,
     ]
 

@@ -1,5 +1,6 @@
 """A Run or a Comparison, sorted into the groups that get one set of curves and one table each."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ Result: TypeAlias = Run | Comparison
 DOUBTS = {"fail": "wrong", "unchecked": "unchecked", "inconclusive": "unproven"}  # by verdict
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     index: int  # among the run's points
     point: Point
@@ -28,6 +29,7 @@ class Reading:
     time: Estimate  # in the result's metric
     against: Any = None  # its row of the speedups, if it has one
     fit: str = ""  # the verdict on its output; empty if checks were off
+    ceiling_contended: bool = False  # so the ceiling is probably too low
 
     @property
     def case(self) -> Case:
@@ -41,6 +43,15 @@ class Reading:
     @property
     def speedup(self) -> Estimate:
         return Estimate(self.against.speedup, self.against.low, self.against.high)
+
+    @property
+    def counts(self) -> bool:
+        """Whether its speedup has an interval. One without, as when contended, is in no mean."""
+        return bool(self.against) and math.isfinite(self.against.high)
+
+    @property
+    def of_ceiling(self) -> float:
+        return math.nan if self.ceiling_contended else float(self.timing.of_ceiling)
 
 
 @dataclass
@@ -65,7 +76,7 @@ class Group:
 
 
 class Sheet:
-    """`overlays` are other runs to draw behind the result, by name."""
+    """`overlays` are the runs to draw behind the result, by name. By default that is `before`."""
 
     def __init__(self, result: Result, overlays: Mapping[str, Run] | None = None) -> None:
         self.overlays = dict(overlays or {})
@@ -73,7 +84,8 @@ class Sheet:
         if isinstance(result, Comparison):
             self.run, self.metric, self.baseline = result.after, result.metric, "before"
             others = {name: run for name, run in self.overlays.items() if run is not result.before}
-            self.overlays = {"before": result.before, **others}
+            if overlays is None or others != self.overlays:
+                self.overlays = {"before": result.before, **others}
             speedups = result.speedups
         else:
             self.run, self.metric, self.baseline = result, result.plan.metric, result.plan.baseline
@@ -141,6 +153,7 @@ def _readings(run: Run, metric: Metric, against: Mapping[Any, Any]) -> list[Read
     """In order of threads, size and implementation, whatever order they were measured in."""
     order = defaultdict(int, {label: i for i, label in enumerate(run.plan.implementations)})
     rows, fit_of = run.timings.itertuples(index=False), frames.fit_verdicts(run.planned_checks)
+    contended = frames.contended_ceilings(run.record)
     readings = [
         Reading(
             index,
@@ -149,6 +162,7 @@ def _readings(run: Run, metric: Metric, against: Mapping[Any, Any]) -> list[Read
             time,
             against.get(frames.point_key(point)),
             fit_of(point) * run.plan.fit,
+            (point.rank, point.case.device, point.case.threads) in contended,
         )
         for index, (point, row) in enumerate(zip(run.record.points, rows, strict=True))
         for time in [median_estimate(frames.samples_of(point, metric))]

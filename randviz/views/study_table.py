@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from randviz.operations.studies import STUDIES, TableShape
 from randviz.plan.case import Case
+from randviz.results.record import VOIDING_FLAGS
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table
 from randviz.views.sheet import Reading, Sheet
@@ -93,6 +94,9 @@ def _cell(row: dict[tuple[str, str], Reading], column: tuple[str, str], value: s
     best = len(peers) > 1 and reading is min(peers, key=lambda peer: getattr(peer.timing, time))
     show = units.number if value == "gb_per_s" else units.seconds
     text = show(getattr(reading.timing, value))
+    if reading.point.void:
+        flags = [flag for flag in reading.point.flags if flag in VOIDING_FLAGS]
+        return Cell(", ".join(filter(None, [text, flags[0], reading.doubt])), "warn")
     if reading.doubt:
         return Cell(f"{text}, {reading.doubt}", TONES[reading.fit])
     return Cell(text, "best" if best else "")

@@ -8,7 +8,7 @@ from randviz.results.record import Check
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
 from randviz.views.conclusion import mean_speedup
-from randviz.views.sheet import Group, Sheet
+from randviz.views.sheet import Group, Reading, Sheet
 from randviz.views.study_table import study_tables
 
 FEW_GROUPS = 3  # up to this many need no overview
@@ -21,12 +21,13 @@ def leading_tables(sheet: Sheet) -> list[Table]:
     return [*(study_tables(sheet) or _overviews(sheet)), *_ranks(sheet)]
 
 
-def group_speedups(group: Group) -> dict[str, Cell]:
+def compared_in(group: Group) -> dict[str, list[Reading]]:
+    """By implementation, the readings that have a speedup."""
     compared = defaultdict(list)
     for reading in group.readings:
         if reading.against:
             compared[reading.case.impl].append(reading)
-    return {impl: mean_speedup(readings) for impl, readings in compared.items()}
+    return compared
 
 
 def verdict_cell(check: Check) -> Cell:
@@ -42,8 +43,9 @@ def _overviews(sheet: Sheet) -> Iterator[Table]:
     )
     for group in sheet.groups:
         case = group.case
-        for impl, cell in group_speedups(group).items():
-            grids[impl, case.device][f"{case.op} {case.variant}".strip()][case.dtype] = cell
+        for impl, readings in compared_in(group).items():
+            row = grids[impl, case.device][f"{case.op} {case.variant}".strip()]
+            row[case.dtype] = mean_speedup(readings)
     for (impl, device), grid in grids.items():
         used = {dtype for row in grid.values() for dtype in row}
         dtypes = [dtype for dtype in DTYPES if dtype in used]
@@ -85,16 +87,20 @@ def fits_table(sheet: Sheet) -> Table | None:
             Cell(str(check.rank) * (len(sheet.record.machines) > 1)),
             Cell(check.case.impl),
             verdict_cell(check),
-            Cell(_why(check, brief=len(checks) > FEW_CHECKS)),
+            Cell(_why(check)),
         ]
         for check in listed
     ]
     columns = [Column(name, numeric=False) for name in ("Case", "Rank", "Impl", "Verdict", "Why")]
     notes = [f"The other {len(checks) - len(listed)} pass."] * (len(listed) < len(checks))
+    passes = [check.fit.summary for check in checks if check.fit.verdict == "pass"]
+    if len(checks) <= FEW_CHECKS:
+        notes += [f"pass: {summary}" for summary in dict.fromkeys(passes)]
     return tidy_table("Fit checks", columns, rows, keys=3, notes=notes)
 
 
-def _why(check: Check, brief: bool) -> str:
+def _why(check: Check) -> str:
+    """What a pass means is said under the table, once."""
     fit = check.fit
     notes = " ".join(f"Note: {note}" for note in fit.notes)
-    return f"{'' if brief and fit.verdict == 'pass' else fit.summary} {notes}".strip()
+    return f"{'' if fit.verdict == 'pass' else fit.summary} {notes}".strip()

@@ -12,7 +12,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from randviz.results.traces import Trace
-from randviz.views.blocks import Cell, Statement, Table, without_repeats
+from randviz.views.blocks import Cell, Statement, Table, with_notes_once, without_repeats
 from randviz.views.caveats import caveats
 from randviz.views.conclusion import conclusion
 from randviz.views.facts import setting
@@ -47,7 +47,7 @@ def print_result(result: Result | Trace, console: Console) -> None:
     if not brief:
         tables += [point_table(sheet, group) for group in sheet.groups if group.readings]
     tables += filter(None, [fits_table(sheet)])
-    for table in tables:
+    for table in with_notes_once(tables):
         _print_table(table, console)
     if sheet.run.trace:
         _print_trace(sheet.run.trace, console)

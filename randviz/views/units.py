@@ -28,9 +28,12 @@ def seconds(value: float) -> str:
 
 
 def size(shape: Shape) -> str:
-    """2^20, 8,000,000 or 200×300."""
+    """2^20, 2^28+5, 8,000,000 or 200×300."""
     if len(shape) > 1:
         return "×".join(map(str, shape))
+    power = round(math.log2(shape[0]))
+    if power >= 20 and 0 < abs(beyond := shape[0] - 2**power) < 100:
+        return f"2^{power}{beyond:+}"
     text = show_shape(shape)
     return f"{shape[0]:,}" if text.isdigit() else text
 
@@ -56,12 +59,26 @@ def _ratio(ratio: float) -> str:
 
 def change(speedup: float) -> str:
     """A speedup of 0.5 reads as 2.00× slower."""
+    if round(max(speedup, 1 / speedup), 2) == 1:
+        return times(1)
     return f"{times(speedup)} faster" if speedup >= 1 else f"{times(1 / speedup)} slower"
 
 
 def interval(estimate: Estimate) -> str:
     bounded = math.isfinite(estimate.high)
     return f"{_ratio(estimate.low)}–{_ratio(estimate.high)}" if bounded else NOTHING
+
+
+def change_interval(speedup: Estimate) -> str:
+    """The interval, in the direction in which `change` words the speedup."""
+    if speedup.value >= 1:
+        return f"{interval(speedup)}× faster"
+    return f"{interval(reciprocal(speedup))}× slower"
+
+
+def reciprocal(estimate: Estimate, over: float = 1) -> Estimate:
+    ends = (estimate.value, estimate.high, estimate.low)
+    return Estimate(*(over / end if end else math.inf for end in ends))
 
 
 def spread(estimate: Estimate) -> str:

@@ -7,7 +7,7 @@ const CONFIG = {
   toImageButtonOptions: { filename: "randviz", scale: 2 },
 };
 const AXIS = {
-  gridcolor: "#eaedf1",
+  gridcolor: "rgba(102,112,133,0.15)",
   linecolor: "#c9cfd8",
   zeroline: false,
   automargin: true,
@@ -31,31 +31,50 @@ const TEMPLATE = {
 
 const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
-// Unpacked once for each browser tab, and kept apart from any other plotly in the page.
+// Unpacked once for each browser tab, and kept apart from any other plotly in the page. Each caller
+// fetches it until one has it, since a kernel that is restarted never answers.
 function loadPlotly(packed) {
-  return (globalThis.randvizPlotly ??= (async () => {
-    const bytes = new Blob([await packed()]).stream();
-    const source = await new Response(bytes.pipeThrough(new DecompressionStream("gzip"))).text();
-    const module = { exports: {} };
-    new Function("module", "exports", "define", source)(module, module.exports);
-    return module.exports;
-  })());
+  const shared = (globalThis.randvizLibrary ??= Promise.withResolvers());
+  if (!shared.arrived) {
+    packed().then((bytes) => {
+      if (!shared.arrived) shared.resolve(unpack(bytes));
+      shared.arrived = true;
+    });
+  }
+  return shared.promise;
+}
+
+async function unpack(bytes) {
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const module = { exports: {} };
+  new Function("module", "exports", "define", await new Response(stream).text())(module, module.exports);
+  return module.exports;
+}
+
+// Outlines the point whose customdata is `picked`.
+function markPicked(trace, picked) {
+  if (!trace.customdata?.includes(picked)) return;
+  const pickedOr = (yes, no) => trace.customdata.map((point) => (point === picked ? yes : no));
+  const { color, width = 0 } = trace.marker.line ?? {};
+  trace.marker.line = { color: pickedOr("#1c2430", color), width: pickedOr(2, width) };
+  if (trace.type !== "bar") Object.assign(trace.marker, { size: pickedOr(12, trace.marker.size), opacity: 1 });
 }
 
 function showFigures(root, packed, onPick = () => {}) {
-  let plotly;
+  let plotly, picked;
   const near = new Set();
   const plots = () => [...root.querySelectorAll("[data-figure]")];
 
   function draw(plot) {
     const width = plot.clientWidth;
-    const wanted = `${width} ${plot.dataset.figure}`;
+    const wanted = `${width} ${picked} ${plot.dataset.figure}`;
     if (!plotly || !width || plot.drawn === wanted) return false;
     const first = !plot.drawn;
     plot.drawn = wanted;
     const { data, layout } = JSON.parse(plot.dataset.figure);
+    data.forEach((trace) => markPicked(trace, picked));
     const height = plot.clientHeight;
-    plotly.react(plot, data, { ...layout, width, height, template: TEMPLATE }, CONFIG);
+    plotly.react(plot, data, { ...layout, width, height, uirevision: plot.dataset.figure, template: TEMPLATE }, CONFIG);
     // With a viewBox, print styles can scale the figure to the paper.
     for (const svg of plot.querySelectorAll(".main-svg")) {
       svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
@@ -105,7 +124,7 @@ function showFigures(root, packed, onPick = () => {}) {
 
   // Replaces the page, but keeps its drawn plots and whatever the reader has opened or closed.
   // Resolves once the plots in view are drawn.
-  return async function update(html) {
+  async function update(html) {
     const keyed = () => [...root.querySelectorAll("[data-key]")];
     const old = new Map(keyed().map((node) => [node.dataset.key, node]));
     root.innerHTML = html;
@@ -127,5 +146,12 @@ function showFigures(root, packed, onPick = () => {}) {
     watch();
     await nextFrame().then(nextFrame);
     await queue;
-  };
+  }
+
+  function pick(point) {
+    picked = point;
+    near.forEach(enqueue);
+  }
+
+  return { update, pick };
 }

@@ -68,6 +68,8 @@ def test_a_failed_write_leaves_the_earlier_file(saved, monkeypatch):
         (lambda text: text.replace('_samples_s":[', '_samples_s":[-1,', 1), "points.0.latency"),
         (lambda text: text.replace('"threads":1', '"threads":0'), "impossible"),
         (lambda text: text.replace('"crashed"', '"ok"'), "points.1"),
+        (lambda text: text.replace('"points":', '"other":'), "damaged at points"),
+        (lambda text: text.replace('"points":', '"points":[],"other":'), "damaged at points"),
     ],
 )
 def test_a_damaged_or_newer_file_is_explained(saved, damage, message):

@@ -96,6 +96,11 @@ def with_last_point(run, **changes):
     return edited(run, points=(*others, last.model_copy(update=changes)))
 
 
+def contended(run):
+    points = [point.model_copy(update={"flags": ("contended",)}) for point in run.record.points]
+    return edited(run, points=points)
+
+
 def with_failure(run, cause="RuntimeError: boom"):
     return with_last_point(run, status="error", cause=cause, latency_samples_s=())
 

@@ -6,6 +6,7 @@ import randviz
 from randviz.sources.libraries.registry import LIBRARIES
 from randviz.views.caveats import caveats
 from randviz.views.sheet import Sheet
+from tests.profiler.records import made_run
 from tests.profiler.views.synthetic import MACHINE, edited, made_up, with_failure, with_last_point
 
 
@@ -81,3 +82,21 @@ def test_a_gain_on_the_device_does_not_hide_a_loss_on_the_host():
         randviz.compare(plain, costly)
     )
     assert not any("wall" in headline for headline in said(plain))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "tone"),
+    [("fail", "coarse", "good"), ("fail", "inconclusive", "warn"), ("pass", "coarse", "bad")],
+)
+def test_a_changed_verdict_is_red_only_if_it_is_worse(before, after, tone):
+    runs = (made_up(verdicts={"mine": verdict}) for verdict in (before, after))
+    assert [s.tone for s in caveats(Sheet(randviz.compare(*runs))) if "verdict" in s.lead] == [tone]
+
+
+def test_the_streams_of_two_unrelated_functions_have_not_changed():
+    before, after = (made_run({label: 1.0}, digest=label) for label in ("old", "new"))
+    assert "The stream for a fixed seed has changed" in said(randviz.compare(before, after))
+    other = edited(after, plan=replace(after.plan, implementations={"new": "other in k.py"}))
+    found = said(randviz.compare(before, other))
+    assert "With a fixed seed, new gives other numbers than old" in found
+    assert not any("changed" in headline for headline in found)

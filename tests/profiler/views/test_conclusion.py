@@ -4,7 +4,7 @@ import randviz
 from randviz.results.record import Check
 from randviz.views.conclusion import conclusion
 from randviz.views.sheet import Sheet
-from tests.profiler.views.synthetic import edited, made_up, with_last_point
+from tests.profiler.views.synthetic import contended, edited, made_up, with_last_point
 
 
 def headlines(result):
@@ -117,4 +117,42 @@ def test_a_comparison_leads_with_what_changed():
 def test_a_contended_point_does_not_sway_the_headline():
     run = made_up({"mine": lambda size: 0.01 if size == 2**22 else 2})
     said = headlines(with_last_point(run, flags=("contended",)))
-    assert said[0] == ("good", "mine is 2.00× faster than torch")
+    assert said[0] == ("warn", "mine is 2.00× faster than torch (1 of 4 points left out)")
+
+
+def test_contended_points_alone_claim_nothing():
+    run = contended(made_up())
+    for result in (run, randviz.compare(run, made_up())):
+        speeds = [s for s in conclusion(Sheet(result)) if s.headline.startswith("mine")]
+        assert [s.headline.partition(" with ")[0] for s in speeds] == ["mine could not be compared"]
+        assert "contended" in speeds[0].detail
+        assert "mine no verdict" in result._repr_html_()
+    assert headlines(contended(made_up({})))[0] == ("warn", "No speed could be measured")
+
+
+def test_the_headline_opens_with_the_side_of_the_mean():
+    mixed = made_up({"mine": {1024: 1.2, 2**14: 1, 2**18: 1, 2**22: 0.3}.get})
+    assert headlines(mixed)[0][1] == "mine is slower than torch at 1 of 4 points, and faster at 1"
+    unclear = with_last_point(mixed, latency_samples_s=(1e-6, 1e-1) * 5 + (1e-1,) * 2)
+    assert headlines(unclear)[0][1] == (
+        "mine is not clearly slower than torch overall, and is faster at 1 of 4 points"
+    )
+
+
+@pytest.mark.parametrize("sizes", ["1024", "1024, 4096"])
+def test_a_slowdown_is_worded_one_way(sizes):
+    run = made_up({"mine": 0.5}, sizes=sizes)
+    detail = conclusion(Sheet(run))[0].detail
+    assert ("2.00× slower" in detail, "0.50" in detail) == (True, False)
+    assert ">mine 2.00× slower<" in run._repr_html_()
+
+
+def test_output_that_was_not_checked_is_in_the_conclusion():
+    run = edited(made_up(fit=False), checks=())
+    assert headlines(run)[-1] == ("warn", "The output was not checked")
+
+
+def test_runs_in_reverse_order_are_pointed_out_first():
+    earlier, later = made_up(), edited(made_up(), created="2025-01-01T08:00:00-05:00")
+    assert headlines(randviz.compare(later, earlier))[0][1] == "The runs are in reverse order"
+    assert "reverse" not in str(randviz.compare(earlier, later))

@@ -67,6 +67,12 @@ def test_csv_has_every_point_with_its_speedup_and_verdicts():
     assert (rows[-1]["status"], rows[-1]["cause"]) == ("error", "RuntimeError: boom")
 
 
+def test_a_comparisons_csv_has_both_fit_verdicts():
+    both = randviz.compare(made_up(), made_up(verdicts={"mine": "fail"}))
+    row = list(csv.DictReader(io.StringIO(both.to_csv())))[-1]
+    assert (row["fit_before"], row["fit"]) == ("pass", "fail")
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "a;=1"])
 @pytest.mark.parametrize("delimiter", ",;")
 def test_no_cell_is_a_formula(text, delimiter):

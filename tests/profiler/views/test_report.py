@@ -61,6 +61,28 @@ def test_printing_draws_the_figures_below_the_fold(opened):
     expect(page.locator(".plot-container")).to_have_count(15)
 
 
+def test_a_study_has_a_picture_on_the_first_screen_in_either_theme(opened, page):
+    page.set_viewport_size({"width": 1280, "height": 680})
+    opened(made_up({"randviz": 2}, study="normal"))
+    expect(page.locator(".rv-panels .point").first).to_be_in_viewport()
+    expect(page.locator(".rv-untrusted")).to_be_hidden()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(17, 20, 24)")
+    expect(page.locator(".rv-plot").first).not_to_have_css("filter", "none")
+    page.emulate_media(media="print")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_a_table_says_when_it_is_wider_than_the_screen(opened):
+    page = opened(made_up(ops="normal, randint", dtypes="all", sizes="8, 16"))
+    cue = "getComputedStyle(document.querySelector('.rv-scroll'), '::before').height"
+    page.wait_for_function(f"() => {cue} == '0px'")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function(f"() => {cue} != '0px'")
+    page.wait_for_function("() => document.documentElement.scrollWidth == 390")
+
+
 def test_counters_say_what_bounds_a_kernel():
     html = NCU._repr_html_()
     assert all(words in html for words in ("Bound by", ">memory<", "1 GiB", "fma 55%"))

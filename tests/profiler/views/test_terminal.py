@@ -48,3 +48,13 @@ def test_labels_are_neither_markup_nor_escape_codes():
 def test_traces_print():
     assert "uniform<float>" in printed(NSYS)
     assert "memory" in printed(NCU)
+
+
+def test_a_shape_is_printed_as_it_was_typed():
+    assert "64×4096" in printed(made_up(sizes="64x4096"))
+
+
+def test_what_a_pass_or_a_column_means_is_said_once():
+    run = made_up(ops="normal, uniform")
+    text = " ".join(printed(run).split())
+    assert (text.count(run.checks[0].summary), text.count("Of ceiling:")) == (1, 1)
