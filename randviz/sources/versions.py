@@ -23,8 +23,13 @@ def short_digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
 
 
+def local_files(path: Path) -> list[Path]:
+    """A Python file, and the modules in its folder that it imports."""
+    return list(dict.fromkeys(_with_local_imports(path, path.parent, set())))
+
+
 def file_version(path: Path) -> CodeVersion:
-    files = list(dict.fromkeys(_with_local_imports(path, path.parent, set())))
+    files = local_files(path)
     return in_checkout(short_digest(file.read_bytes() for file in files), files)
 
 
