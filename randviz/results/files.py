@@ -102,13 +102,14 @@ def _placed_first(draft: Path, target: Path) -> bool:
     except FileExistsError:
         return False
     except OSError:  # this file system has no links
-        if not _created(target):
+        if not claim(target):
             return False
         draft.replace(target)
     return True
 
 
-def _created(path: Path) -> bool:
+def claim(path: Path) -> bool:
+    """Makes an empty file, unless the name is taken."""
     try:
         path.touch(exist_ok=False)
     except FileExistsError:
@@ -126,7 +127,7 @@ def claimed_name(name: PathLike | None, overwrite: bool) -> Iterator[str]:
     is_default = _names_a_folder(name)
     for chosen in numbered(first):
         path = writable(f"{chosen}.json", overwrite or is_default)
-        if _created(path) or (overwrite and not is_default):
+        if claim(path) or (overwrite and not is_default):
             break
         if not is_default:
             raise WouldOverwriteError(path)
