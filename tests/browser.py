@@ -6,12 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 20_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -87,14 +88,20 @@ def lab_server(cwd):
     return server("jupyterlab", "--no-browser", "--allow-root", *words, cwd=cwd, **private)
 
 
-def run_in_lab(page, url, notebook):
-    """Opens a notebook, and starts all of its cells."""
+def open_in_lab(page, url, notebook):
+    """Opens a notebook, and waits for its kernel."""
     page.goto(url.replace("/lab?", f"/lab/tree/{notebook}?"))
     page.wait_for_function(
         "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
     )
-    page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
 
 
 def press(page, name):
     page.locator(".rv-board").get_by_role("button", name=name, exact=True).click()
+
+
+def until(holds):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -5,7 +5,14 @@ from typing import Annotated
 from typer import Argument
 
 from randviz.cli import options
-from randviz.cli.output import apply_gates, read_style, say_written, show
+from randviz.cli.output import (
+    apply_gates,
+    read_style,
+    say_written,
+    show,
+    style_of_file,
+    write_result,
+)
 
 
 def compare(
@@ -18,13 +25,12 @@ def compare(
     fail_if_slower: options.FailIfSlower = None,
     fail_on_fit: options.FailOnFit = False,
 ) -> None:
-    """Compare two saved runs. With -o, also writes NAME.html."""
+    """Compare two saved runs. With -o, also writes NAME.html, NAME.csv or NAME.md."""
     from randviz.results import comparison
-    from randviz.results.files import stem
 
     shown_as, allowance = read_style(style), options.read_allowance(fail_if_slower)
     result = comparison.compare(before, after, metric)
     if output:
-        say_written(result.report(f"{stem(output)}.html", overwrite))
+        say_written(write_result(result, output, style_of_file(output, shown_as), overwrite))
     show(result, shown_as)
     apply_gates(result, allowance, fail_on_fit)

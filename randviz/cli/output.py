@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TextIO, TypeAlias
 
 import typer
 
-from randviz.errors import one_of
+from randviz.errors import InputError, one_of
 
 if TYPE_CHECKING:
     from randviz.results.comparison import Comparison
@@ -17,9 +17,35 @@ if TYPE_CHECKING:
 Style: TypeAlias = Literal["table", "markdown", "md", "csv"]
 
 
+_SUFFIXES: dict[str, Style] = {".csv": "csv", ".md": "markdown"}
+
+
 def read_style(given: str) -> Style:
     style: Style = one_of("format", given, Style)
-    return style
+    return "markdown" if style == "md" else style
+
+
+def style_of_file(output: str | None, printed: Style | None) -> Style | None:
+    """`-o tab.csv` and `-o pr.md` ask for that very file. Any other name gives None."""
+    wanted = _SUFFIXES.get(Path(output or "").suffix.lower())
+    if wanted and printed not in (None, "table", wanted):
+        raise InputError(f"-o {output} names a {wanted} file, and --format is {printed}; drop one")
+    return wanted
+
+
+def write_result(
+    result: "Run | Comparison", output: str, style: Style | None, overwrite: bool
+) -> Path:
+    """In the format that `style_of_file` gave, or else as the report."""
+    from randviz.results.files import stem, write_text
+
+    if style:
+        return write_text(output, _text(result, style), overwrite)
+    return result.report(f"{stem(output)}.html", overwrite)
+
+
+def _text(result: "Run | Comparison", style: Style) -> str:
+    return result.to_csv() if style == "csv" else result.to_markdown()
 
 
 def show_table(result: "Run | Comparison | Trace") -> None:
@@ -47,7 +73,7 @@ def show(result: "Run | Comparison", style: Style) -> None:
     if style == "table":
         show_table(result)
     else:
-        write(result.to_csv() if style == "csv" else result.to_markdown())
+        write(_text(result, style))
 
 
 def say_written(*paths: Path) -> None:

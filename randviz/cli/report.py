@@ -5,7 +5,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from randviz.cli import options
-from randviz.cli.output import read_style, say_written, show, show_table
+from randviz.cli.output import (
+    read_style,
+    say_written,
+    show,
+    show_table,
+    style_of_file,
+    write_result,
+)
 from randviz.errors import InputError
 
 
@@ -17,7 +24,7 @@ def report(
         str | None, Option("--format", help="Print a table, markdown or csv instead.")
     ] = None,
 ) -> None:
-    """Write a saved run's HTML report, or print its tables."""
+    """Write a saved run's HTML report, or print its tables. -o NAME.csv or NAME.md writes that."""
     if run_file.lower().endswith((".nsys-rep", ".sqlite", ".ncu-rep")):
         from randviz.tracing.api import open_trace
 
@@ -26,11 +33,11 @@ def report(
         show_table(open_trace(run_file))
         return
 
-    from randviz.results.files import stem
     from randviz.results.run import load
 
-    shown_as, run = style and read_style(style), load(run_file)
+    shown_as = read_style(style) if style else None
+    written_as, run = style_of_file(output, shown_as), load(run_file)
     if output or not shown_as:
-        say_written(run.report(f"{stem(output or run_file)}.html", overwrite))
-    if shown_as:
+        say_written(write_result(run, output or run_file, written_as, overwrite))
+    if shown_as and shown_as != written_as:
         show(run, shown_as)

@@ -1,15 +1,28 @@
 """`randviz run`, and `randviz trace`, which is the same with a tool."""
 
 import signal
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from randviz.cli import options
-from randviz.cli.output import apply_gates, read_style, say, say_written, show
+from randviz.cli.output import (
+    apply_gates,
+    read_style,
+    say,
+    say_written,
+    show,
+    style_of_file,
+    write_result,
+)
 from randviz.errors import InputError
 from randviz.plan.selection import DEFAULT_TIMEOUT_S, Selection
+
+if TYPE_CHECKING:
+    from randviz.plan.plan import Job
+    from randviz.results.run import Run
 
 Texts = list[str] | None
 
@@ -56,6 +69,9 @@ def run(
     style: options.Format = "table",
     fail_if_slower: options.FailIfSlower = None,
     fail_on_fit: options.FailOnFit = False,
+    watch: Annotated[
+        bool, Option("--watch", help="Run again at each save, and compare with the run before.")
+    ] = False,
 ) -> None:
     """Time and check implementations. Writes NAME.json and NAME.html, and prints a table."""
     from randviz.plan.build import make_job
@@ -85,16 +101,36 @@ def run(
     if fail_on_fit and not fit:
         raise InputError("--fail-on-fit needs the fit checks; leave out --no-fit")
 
+    from randviz.cli.watch import watch as keep_running
+    from randviz.results.files import unused_stem, writable
+    from randviz.results.run_folder import RUNS_FOLDER
     from randviz.sweeping.ranks import torchrun_rank
     from randviz.tracing.recording import record
 
+    if watch and (allowance is not None or fail_on_fit or torchrun_rank() is not None):
+        raise InputError("--watch goes on until Ctrl-C, so it cannot go with a gate or torchrun")
+    written_as = style_of_file(output, shown_as)
+    name = output[: -len(Path(output).suffix)] if output and written_as else output
+
+    def run_once(job: "Job") -> "Run":
+        """Under --watch each run gets a name of its own, by default among the dashboard's runs."""
+        chosen = unused_stem(name or f"{RUNS_FOLDER}/") if watch else name
+        table_file = f"{chosen}{Path(output or '').suffix}"
+        if written_as and not torchrun_rank():
+            writable(table_file, overwrite)
+        result, written = record(job, chosen, tool, overwrite and not watch, progress=True)
+        if written and written_as:
+            written.append(write_result(result, table_file, written_as, overwrite))
+        if written and not watch:
+            show(result, shown_as)
+        if written:
+            say_written(*written)
+        return result
+
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    result, written = record(job, output, tool, overwrite, progress=True)
+    result = keep_running(selection, job, run_once, shown_as) if watch else run_once(job)
     if torchrun_rank():
         return
-    if written:
-        show(result, shown_as)
-        say_written(*written)
     if not result.complete:
         for lost in result.record.lost_ranks:
             say(lost.sentence)
