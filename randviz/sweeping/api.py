@@ -9,6 +9,7 @@ from randviz.plan.build import make_job
 from randviz.plan.plan import Job
 from randviz.plan.selection import DEFAULT_TIMEOUT_S, Selection
 from randviz.results.run import Run
+from randviz.sweeping.notebook import stop_after_this_cell
 from randviz.sweeping.progress import progress_bar
 from randviz.sweeping.ranks import Gathering, torchrun_rank
 from randviz.sweeping.session import Session
@@ -36,6 +37,8 @@ def sweep(
     gather: bool = True,
 ) -> Run:
     """Times and checks implementations in a worker process. Ctrl-C returns what has finished.
+
+    In a notebook, an interrupt also keeps the later cells from running.
 
     Args:
         ops: An Operation, its name, "ops.py:name" or a distribution; a list of those; or "all".
@@ -99,4 +102,5 @@ def _execute(session: Session, progress: bool) -> Run:
         with progress_bar(session, shown=progress) as update:
             return session.execute(update)
     except KeyboardInterrupt:
+        stop_after_this_cell()
         return session.snapshot()
