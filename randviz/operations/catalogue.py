@@ -6,9 +6,14 @@ from randviz.operations.reductions import REDUCTIONS
 from randviz.operations.samplers import SAMPLERS
 from randviz.operations.transforms import TRANSFORMS
 
-OPERATIONS = {
-    operation.name: operation for operation in (*SAMPLERS, *FAMILIES, *TRANSFORMS, *REDUCTIONS)
+# Under the headings that the dashboard gives them.
+BY_FAMILY = {
+    "Basic samplers": SAMPLERS,
+    "Laws with a shape": FAMILIES,
+    "Random transforms": TRANSFORMS,
+    "Reductions": REDUCTIONS,
 }
+OPERATIONS = {operation.name: operation for family in BY_FAMILY.values() for operation in family}
 
 # What people call them in torch and NumPy.
 _ALIASES = {

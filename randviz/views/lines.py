@@ -112,7 +112,7 @@ def curve(line: Line, measure: Measure, along: str = "size") -> list[Spec]:
     crosses = [placed(void) | {"mode": "markers", "marker": cross}] * bool(void)
     if not sound:
         return crosses
-    trace = placed(sound) | {
+    trace: Spec = placed(sound) | {
         "mode": "lines+markers",
         "line": {"color": line.colour, "width": 2, "dash": "dash" * line.fewer_threads or "solid"},
         "marker": {"size": 6 if len(sound) < 20 else 4},

@@ -16,12 +16,13 @@ from randviz.plan.devices import available_devices, core_count
 from randviz.plan.grid import DEFAULT_SIZES
 from randviz.plan.selection import Selection
 from randviz.sources.libraries.registry import DEFAULT_LIBRARIES
-from randviz.sources.operations import Chosen
-from randviz.sources.source import Source
 from randviz.sources.trusted import TrustedSource
+from randviz.sweeping.watching import Code
 from randviz.widgets import offers
-from randviz.widgets.fields import Implementations, Operations, Parameters, Sizes
-from randviz.widgets.parts import Chips, Message, box, field, show
+from randviz.widgets.code_fields import Implementations, Operations
+from randviz.widgets.fields import Parameters, Sizes
+from randviz.widgets.parts import Chips, Message, box, field, show, unseen_label
+from randviz.widgets.present_code import ReadOperation, ReadSource
 
 _CACHES = {"cold": "Calls find none of their data in a cache", "warm": "Calls reuse one buffer"}
 _METRICS = {"latency": "Device time on a GPU", "wall": "The larger of device time and host cost"}
@@ -33,10 +34,13 @@ def _chips(label: str, options: Iterable[str], **traits: Any) -> Chips:
 
 
 class Form:
-    def __init__(self, own: Mapping[str, Source], own_ops: Sequence[Chosen] = ()) -> None:
+    def __init__(
+        self, own: Mapping[str, ReadSource], own_ops: Sequence[ReadOperation] = ()
+    ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self._settling = True
-        self._own = list(own)
+        self._given = list(own)
+        self._meant_for: set[str] = set()  # the operations last chosen beside those functions
         self._preset: dict[Chips, list[str]] = {}
         self._default_sizes = ""
         self.study = widgets.Dropdown(options={"Your own selection": ""} | {n: n for n in STUDIES})
@@ -60,7 +64,7 @@ class Form:
         self._ops_field = self.operations.view
         self.view = box(
             "stack",
-            field("Study", self.study, self.question, name="study"),
+            field("Study", unseen_label(self.study, "Study"), self.question, name="study"),
             *(self._ops_field, self.params.view, titled(self.dtypes), self.sizes.view),
             box("pair", titled(self.devices), titled(self.threads), across=True),
             *(self.impls.view, titled(self.layouts)),
@@ -87,7 +91,8 @@ class Form:
             return sorted(chips.chosen, key=[*preset, *chips.options].index)
 
         ops = choice(self.ops, always=not study)
-        is_usual = not self._own and all(map(is_builtin, self.operations.chosen))
+        joined = {*self._given, *self.impls.own} & {*self._preset[self.impls.chips]}
+        is_usual = not joined and all(map(is_builtin, self.operations.chosen))
         impls = choice(self.impls.chips, always=not is_usual)
         if impls:  # a trusted function is the baseline
             impls.sort(key=lambda label: not isinstance(self.impls.sources[label], TrustedSource))
@@ -106,6 +111,22 @@ class Form:
             metric=self.metric.value[0] if choice(self.metric) else None,
         )
 
+    @property
+    def in_use(self) -> list[str]:
+        """The chosen implementations and operations, under the names that `own_code` gives."""
+        return [*self.impls.chips.chosen, *(f"operation {name}" for name in self.ops.chosen)]
+
+    def own_code(self) -> dict[str, Callable[[], Code]]:
+        """A way to the present code of each of the user's own, under a Run's name for it."""
+        return {**self.impls.own, **self.operations.own_code()}
+
+    def read_code_again(self) -> None:
+        if self.own_code():
+            with self._together():
+                self.operations.read_again()
+                self.impls.read_again()
+            self._settle()
+
     @contextmanager
     def _together(self) -> Iterator[None]:
         self._settling = True
@@ -123,15 +144,19 @@ class Form:
             return list(dict.fromkeys(name for block in blocks for name in block))
 
         threads = sorted({min(count, cores) for count in (study and study.threads) or [cores]})
-        impls = union(
-            "impls", [library.name for library in DEFAULT_LIBRARIES][: 2 - len(self._own[:2])]
-        )
+        ops = union("ops", ["normal"])
+        labels = dict.fromkeys([*self._given, *self.impls.own])
+        own = [label for label in labels if label in self.impls.sources]
+        # A function for one operation would stop a study of others, or fail its checks.
+        left_out = own if study and self._meant_for.isdisjoint(ops) else []
+        own = [label for label in own if label not in left_out]
+        impls = union("impls", [library.name for library in DEFAULT_LIBRARIES][: 2 - len(own[:2])])
         self._preset = {
-            self.ops: union("ops", ["normal"]),
+            self.ops: ops,
             self.dtypes: union("dtypes", ["float32"]),
             self.devices: sorted({best, "cpu"}) if study and study.both_devices else [best],
             self.threads: list(map(str, threads)),
-            self.impls.chips: list(dict.fromkeys(impls + self._own)),
+            self.impls.chips: list(dict.fromkeys(impls + own)),
             self.layouts: ["contiguous"],
             self.cache: [study.cache if study else "cold"],
             self.metric: [study.metric if study else "latency"],
@@ -141,7 +166,8 @@ class Form:
                 chips.value = value
             self.sizes.text.value = self._default_sizes = ""
             self.sizes.text.placeholder = "the study's own" if study else "the default"
-            self.question.say(study.question if study else "")
+            hint = f" To include {', '.join(left_out)}, choose it under Implementations."
+            self.question.say(study.question + hint * bool(left_out) if study else "")
             show(self._ops_field, not study)
         self._settle()
 
@@ -151,7 +177,8 @@ class Form:
             return
         with self._together():
             ops, devices = self.operations.chosen, self.devices.chosen
-            self.operations.show_signatures()
+            if not self.study.value:
+                self._meant_for = {op.name for op in ops}
             self.impls.follow(ops)
             self.dtypes.reasons = offers.dtype_reasons(ops)
             if self.dtypes.value and not self.dtypes.chosen:

@@ -1,7 +1,6 @@
 """The few widgets that ipywidgets lacks, and the pieces that every panel is built from."""
 
 import html
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,17 +10,20 @@ import ipywidgets as widgets
 from traitlets import Bool, Dict, List, Unicode
 
 from randviz.errors import InputError
-from randviz.views.assets import packed_plotly, static
+from randviz.views.assets import static
 from randviz.views.blocks import Tone
 
-_HERE = "randviz.widgets"
-DRAW_TIMEOUT_S = 1.0  # a hidden tab draws nothing, and a busy kernel hears no answer
+_FIXED = ("_esm", "_css", "children", "layout", "style")  # traits that `resend` leaves out
+
+
+def own_static(name: str) -> str:
+    return static(name, "randviz.widgets")
 
 
 class Chips(anywidget.AnyWidget):  # type: ignore[misc]
     """Toggles. An option with an entry in `reasons` is greyed, and shows that reason."""
 
-    _esm = static("chips.js", _HERE)
+    _esm = own_static("chips.js")
     label = Unicode().tag(sync=True)
     multiple = Bool(True).tag(sync=True)
     options = List(Unicode()).tag(sync=True)
@@ -29,6 +31,11 @@ class Chips(anywidget.AnyWidget):  # type: ignore[misc]
     reasons = Dict(Unicode()).tag(sync=True)
     hints = Dict(Unicode()).tag(sync=True)
     colours = Dict(Unicode()).tag(sync=True)
+    headings = Dict(Unicode()).tag(sync=True)  # over the options that start a group
+    removable = List(Unicode()).tag(sync=True)
+
+    def on_remove(self, remove: Callable[[str], None]) -> None:
+        self.on_msg(lambda _, message, __: remove(message["remove"]))
 
     @property
     def chosen(self) -> list[str]:
@@ -36,50 +43,45 @@ class Chips(anywidget.AnyWidget):  # type: ignore[misc]
         return [name for name in self.options if name in self.value and name not in self.reasons]
 
 
-class Canvas(anywidget.AnyWidget):  # type: ignore[misc]
-    """Shows a page from randviz.views. It is all in `html`, so it is back after a reload."""
+class Entry(anywidget.AnyWidget):  # type: ignore[misc]
+    """A box with buttons. `use` gets the text and the button's name; what it raises is shown."""
 
-    _esm = static("figures.js") + static("canvas.js", _HERE)
-    _css = static("page.css") + static("board.css", _HERE)
-    html = Unicode().tag(sync=True)
+    _esm = own_static("entry.js")
+    label = Unicode().tag(sync=True)
+    placeholder = Unicode().tag(sync=True)
+    actions = Dict(Unicode()).tag(sync=True)  # each button's name and tooltip
+    options = List(Unicode()).tag(sync=True)
 
-    def __init__(self, on_ready: Callable[[], None], on_pick: Callable[[int], None]) -> None:
-        super().__init__()
-        self.drawn, self._viewed = threading.Event(), False
+    def __init__(
+        self, label: str, placeholder: str, actions: dict[str, str], use: Callable[[str, str], None]
+    ) -> None:
+        super().__init__(label=label, placeholder=placeholder, actions=actions)
+        self._use = use
+        self.on_msg(lambda _, message, __: self.submit(message["text"], message["action"]))
 
-        def receive(widget: object, message: dict[str, Any], buffers: object) -> None:
-            if "view" in message:
-                self.send(message, [packed_plotly()])
-            elif "point" in message:
-                on_pick(message["point"])
-            elif "drawn" in message:
-                self.drawn.set()
-            else:
-                self._viewed = True
-                on_ready()
-
-        self.on_msg(receive)
-
-    def draw(self, page: str) -> None:
-        """Returns once the browser has drawn it."""
-        if page != self.html:
-            self.drawn.clear()
-            self.html = page
-            self.drawn.wait(DRAW_TIMEOUT_S * self._viewed)
+    def submit(self, text: str, action: str = "") -> str:
+        """Returns the error, if there is one."""
+        problem = ""
+        try:
+            self._use(text, action or next(iter(self.actions)))
+        except Exception as error:
+            problem = _words_for(error)
+        self.send({"text": text, "error": problem})
+        return problem
 
 
 class Downloads(anywidget.AnyWidget):  # type: ignore[misc]
-    """A button for each format. `make` turns a format into a file's name and text."""
+    """A button for each format. `make` turns a format into the names and texts of files."""
 
-    _esm = static("downloads.js", _HERE)
+    _esm = own_static("downloads.js")
     formats = List(Unicode()).tag(sync=True)
 
-    def __init__(self, formats: list[str], make: Callable[[str], tuple[str, str]]) -> None:
+    def __init__(self, formats: list[str], make: Callable[[str], dict[str, str]]) -> None:
         super().__init__(formats=formats)
 
         def receive(widget: object, message: dict[str, Any], buffers: object) -> None:
-            name, text = make(message["format"])
-            self.send({"view": message["view"], "name": name}, [text.encode()])
+            for name, text in make(message["format"]).items():
+                self.send({"view": message["view"], "name": name}, [text.encode()])
 
         self.on_msg(receive)
 
@@ -96,14 +98,16 @@ class Message(widgets.HTML):  # type: ignore[misc]
         self.value = text and f'<span class="rv-{tone}">{html.escape(text)}</span>'
 
     @contextmanager
-    def catching(self) -> Iterator[None]:
+    def catching(self, reword: Callable[[str], str] = str) -> Iterator[None]:
         """Shows what goes wrong inside. In a widget's callback, nobody would see it raised."""
         try:
             yield
-        except InputError as error:
-            self.say(str(error), "bad")
         except Exception as error:
-            self.say(f"{type(error).__name__}: {error}", "bad")
+            self.say(reword(_words_for(error)), "bad")
+
+
+def _words_for(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def button(text: str, action: Callable[[], object], tooltip: str = "") -> Any:
@@ -123,6 +127,20 @@ def row(*children: Any) -> Any:
 
 def field(title: str, *children: Any, name: str = "") -> Any:
     return box(f"field {name}", widgets.HTML(title, _dom_classes=["rv-title"]), *children)
+
+
+def unseen_label(control: Any, label: str) -> Any:
+    """Names a control for screen readers, where a field's title names it for the eye."""
+    control.description = label
+    return control.add_class("rv-unseen-label")
+
+
+def resend(*parts: Any) -> None:
+    """Sends the state of these widgets, and of all within them, to the browser again."""
+    for part in parts:
+        part.send_state([key for key in part.keys if key not in _FIXED])
+        part.layout.send_state(["display", "visibility"])
+        resend(*getattr(part, "children", ()))
 
 
 def show(widget: Any, visible: object) -> None:

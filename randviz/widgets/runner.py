@@ -17,7 +17,7 @@ def in_background(work: Callable[[], object]) -> None:
     threading.Thread(target=work, name="randviz-dashboard", daemon=True).start()
 
 
-class Watcher:
+class Pacer:
     """The sweep stands still during `redraw`: a browser that is drawing can halve a CPU's rate."""
 
     def __init__(

@@ -1,107 +1,111 @@
-"""Runs that are kept or opened: which are overlaid, and what speedups are relative to."""
+"""The controls for saved runs: their list, the box that opens a file, and "Speedup over"."""
 
-import shlex
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import count
 from pathlib import Path
+from typing import Any
 
+import anywidget
 import ipywidgets as widgets
+from traitlets import Bool, Dict, List
 
 from randviz.errors import InputError
-from randviz.results.comparison import compare
+from randviz.privacy import without_home
 from randviz.results.run import Run, load
-from randviz.views.sheet import Result
-from randviz.widgets.parts import Chips, Message, button, field, row, show
+from randviz.results.run_folder import SavedRun
+from randviz.widgets.parts import Entry, field, own_static, show
+from randviz.widgets.viewing import View, Viewing
+
+_OPENERS = {"Open": "Show a run file", "Overlay": "Make a run file the baseline"}
+HASH_SHOWN = 7  # characters
+
+
+class RunList(anywidget.AnyWidget):  # type: ignore[misc]
+    _esm = own_static("runs.js")
+    rows = List(Dict()).tag(sync=True)
+    disabled = Bool(False).tag(sync=True)
 
 
 class SavedRuns:
-    def __init__(self, changed: Callable[[], None], on_open: Callable[[Run], None]) -> None:
-        self.kept: dict[str, Run] = {}
-        self._changed, self._on_open, self._offering = changed, on_open, False
-        self._wanted: tuple[str, str] | None = None  # ("impl", label) or ("run", name)
+    """`act` carries out a change and then redraws. What the change returns is said to the user."""
+
+    def __init__(
+        self,
+        viewing: Viewing,
+        act: Callable[[Callable[[], str | None]], None],
+        on_open: Callable[[Run], None],
+    ) -> None:
+        self._viewing, self._folder, self._act = viewing, viewing.folder, act
+        self._on_open, self._offering = on_open, False
+        self.list = RunList()
         self.against = widgets.Dropdown(description="Speedup over")
-        self.path = widgets.Combobox(placeholder="run.json")
-        self.overlaid = Chips(label="Overlaid runs")
-        self.message = Message()
-        buttons = (
-            button("Open", lambda: self.read(overlay=False), "Show a saved run"),
-            button("Overlay", lambda: self.read(overlay=True), "Compare with a saved run"),
-        )
-        self.view = field(
-            "Saved runs", row(self.path, *buttons), self.overlaid, self.message, name="saved apart"
-        )
-        show(self.overlaid, False)
+        self.entry = Entry("Run file", "run.json", _OPENERS, self._read)
+        self.opener = field("Run file", self.entry, name="saved apart")
+        self.list.on_msg(lambda _, message, __: self.press(**message))
         self.against.observe(self._chose, "value")
-        self.overlaid.observe(lambda _: None if self._offering else changed(), "value")
-        self.list_files()
+        show(self.list, False)
 
-    def list_files(self) -> None:
-        self.path.options = sorted(path.name for path in Path().glob("*.json"))[:200]
+    def press(self, action: str, name: str = "", text: str = "") -> None:
+        """One of the list's buttons."""
+        self._act(self.refresh if action == "refresh" else lambda: self._do(action, name, text))
 
-    def keep(self, run: Run, name: str = "baseline") -> str:
-        """Overlays the run from now on, and takes speedups over it."""
-        names = (f"{name} {number}" if number > 1 else name for number in count(1))
-        name = next(name for name in names if self.kept.get(name, run).record == run.record)
-        self.kept[name], self._wanted, self._offering = run, ("run", name), True
-        self.overlaid.options = list(self.kept)
-        self.overlaid.value = list(dict.fromkeys([*self.overlaid.value, name]))
-        self._offering = False
-        show(self.overlaid, True)
-        self._changed()
-        return name
+    def refresh(self) -> None:
+        self._folder.refresh()
+        self.entry.options = sorted(path.name for path in Path().glob("*.json"))[:200]
 
-    def overlays(self, run: Run) -> dict[str, Run]:
-        return {name: self.kept[name] for name in self.overlaid.chosen if self._other(name, run)}
+    def draw(self, view: View | None) -> None:
+        self.list.rows = [self._row(saved, view) for saved in self._folder.runs]
+        show(self.list, self.list.rows)
+        if view:
+            self._offering = True
+            with self.against.hold_sync():
+                self.against.options = [(v, k) for k, v in self._viewing.choices().items()]
+                self.against.value = view.against
+            self._offering = False
 
-    def rebased(self, run: Run) -> Run:
-        """The run, with the implementation that the user chose as its baseline."""
-        kind, label = self._wanted or ("", "")
-        if kind != "impl" or label == run.plan.baseline or label not in run.plan.implementations:
-            return run
-        command = f"{run.plan.command} --baseline {shlex.quote(label)}"
-        plan = replace(run.plan, baseline=label, command=command)
-        return Run(run.record.model_copy(update={"plan": plan}))
+    def _do(self, action: str, name: str, text: str) -> str | None:
+        viewing, saved = self._viewing, self._folder.find(name)
+        if action == "remove":
+            place = self._folder.remove(saved)
+            viewing.shown = None if viewing.shown is saved else viewing.shown
+            return None if saved.unsaved else f"Moved to {without_home(str(place))}."
+        if action == "rename":
+            self._folder.rename(saved, text)
+            return None
+        run = self._folder.open(saved)  # a damaged file is refused here
+        if action == "show":
+            viewing.shown = saved
+            self._on_open(run)
+        elif action in ("baseline", "no baseline"):
+            viewing.set_baseline(saved if action == "baseline" else None)
+        else:
+            viewing.overlay(saved, action == "overlay")
+        return None
 
-    def result(self, run: Run) -> Result:
-        """The run, or its comparison with the kept run that the user chose."""
-        kind, name = self._wanted or ("", "")
-        self.message.say()
-        if kind == "run" and self._other(name, run):
-            try:
-                comparison = compare(self.kept[name], run)
-            except InputError as error:
-                self.message.say(f"No comparison with {name}: {error}", "warn")
-            else:
-                self.offer(run, ("run", name))
-                return comparison
-        run = self.rebased(run)
-        self.offer(run, ("impl", run.plan.baseline))
-        return run
-
-    def offer(self, run: Run, choice: tuple[str, str]) -> None:
-        impls = [(label, ("impl", label)) for label in run.plan.implementations]
-        runs = [(f"{name} (run)", ("run", name)) for name in self.kept if self._other(name, run)]
-        self._offering = True
-        self.against.options = impls + runs
-        self.against.value = choice
-        self._offering = False
-
-    def _other(self, name: str, run: Run) -> bool:
-        return self.kept[name].record.points != run.record.points
+    def _read(self, text: str, action: str) -> None:
+        if not (path := text.strip().strip("'\"")):
+            raise InputError("type the path of a run file, such as run.json")
+        saved = self._folder.adopt(load(path), Path(path).stem)
+        self.press("show" if action == "Open" else "baseline", saved.name)
 
     def _chose(self, _: object) -> None:
         if not self._offering:
-            self._wanted = self.against.value
-            self._changed()
+            self._act(lambda: setattr(self._viewing, "against", self.against.value))
 
-    def read(self, overlay: bool) -> None:
-        with self.message.catching():
-            if not (path := self.path.value.strip().strip("'\"")):
-                raise InputError("type the path of a run file, such as run.json")
-            run = load(path)
-            self.message.say()
-            if overlay:
-                self.keep(run, Path(path).stem)
-            else:
-                self._on_open(run)
+    def _row(self, saved: SavedRun, view: View | None) -> dict[str, Any]:
+        summary = saved.summary
+        notes = ["unfinished"] * (not summary.complete) + ["not saved"] * bool(saved.unsaved)
+        notes += [f"{summary.failed_points:,} failed"] * bool(summary.failed_points)
+        roles = {view.before: "before", view.subject: "after"} if view and view.before else {}
+        overlays = view.overlays if view else self._viewing.overlays(None)
+        return {
+            "name": saved.name,
+            "time": f"{summary.time:%Y-%m-%d %H:%M:%S}",
+            "selection": summary.command.removeprefix("randviz run").strip() or summary.damage,
+            "code": ", ".join(f"{label} {digest[:HASH_SHOWN]}" for label, digest in summary.code),
+            "note": "damaged" if summary.damage else ", ".join(notes),
+            "role": roles.get(saved, ""),
+            "shown": saved is self._viewing.shown,
+            "subject": bool(view and saved is view.subject),
+            "baseline": saved is self._folder.baseline,
+            "overlaid": saved.name in overlays,
+        }

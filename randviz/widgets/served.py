@@ -3,6 +3,6 @@
 import json
 import os
 
-from randviz.widgets.api import dashboard
+from randviz.widgets.api import build
 
-board = dashboard(**json.loads(os.environ["RANDVIZ_DASHBOARD"]))
+board = build(**json.loads(os.environ["RANDVIZ_DASHBOARD"]))

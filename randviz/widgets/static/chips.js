@@ -16,13 +16,16 @@ function render({ model, el }) {
 
   function draw() {
     const focused = row.contains(document.activeElement) && document.activeElement.textContent;
-    const [reasons, hints, colours] = ["reasons", "hints", "colours"].map(
+    const [reasons, hints, colours, headings] = ["reasons", "hints", "colours", "headings"].map(
       (key) => new Map(Object.entries(model.get(key))),
     );
     why.textContent = "";
     row.replaceChildren();
     for (const name of model.get("options")) {
-      const chip = row.appendChild(document.createElement("button"));
+      if (headings.has(name)) row.appendChild(document.createElement("small")).textContent = headings.get(name);
+      const removable = model.get("removable").includes(name);
+      const holder = removable ? row.appendChild(document.createElement("span")) : row;
+      const chip = holder.appendChild(document.createElement("button"));
       chip.textContent = name;
       chip.title = reasons.get(name) ?? hints.get(name) ?? "";
       chip.ariaDisabled = reasons.has(name);
@@ -30,10 +33,15 @@ function render({ model, el }) {
       if (colours.has(name)) chip.style.setProperty("--dot", colours.get(name));
       chip.onclick = () => press(name, reasons.get(name));
       if (name === focused) chip.focus();
+      if (removable) {
+        const cross = Object.assign(holder.appendChild(document.createElement("button")), { textContent: "×" });
+        cross.title = cross.ariaLabel = `Remove ${name}`;
+        cross.onclick = () => model.send({ remove: name });
+      }
     }
   }
 
-  for (const key of ["options", "value", "reasons", "colours"]) model.on(`change:${key}`, draw);
+  for (const key of ["options", "value", "reasons", "colours", "hints", "removable"]) model.on(`change:${key}`, draw);
   draw();
 }
 

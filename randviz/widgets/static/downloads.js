@@ -6,7 +6,7 @@ function render({ model, el }) {
     const button = el.appendChild(document.createElement("button"));
     button.textContent = format;
     button.title = `Download as ${format}`;
-    button.onclick = () => model.send({ format, view });
+    button.onclick = ({ detail }) => detail > 1 || model.send({ format, view });
   }
   model.on("msg:custom", (message, buffers) => {
     if (message.view !== view) return;

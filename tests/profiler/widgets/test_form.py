@@ -1,11 +1,12 @@
 import pytest
 
 from randviz.errors import InputError
+from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.studies import STUDIES
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
-from randviz.sources.labels import read_impls
 from randviz.widgets.form import Form
+from randviz.widgets.present_code import implementation_readers
 
 
 def mine(out):
@@ -63,6 +64,8 @@ def test_the_slider_and_the_text_follow_each_other(form):
     form.sizes.text.value = "2^5..2^7"
     assert form.sizes.slider.value == (5, 7)
     assert {case.size for case in plan_of(form).cases} == {32, 64, 128}
+    form.sizes.text.value = "4096, 1000x1000"
+    assert (form.sizes.slider.value, form.sizes.text.value) == ((12, 20), "4096, 1000x1000")
 
 
 def test_parameters_follow_the_operation_and_may_be_axes(form):
@@ -79,21 +82,49 @@ def test_an_empty_choice_is_refused(form):
         plan_of(form)
 
 
-def test_own_functions_start_beside_torch_and_join_studies():
-    form = Form(read_impls([mine]))
+def test_own_functions_start_beside_torch_and_join_only_studies_of_their_operation():
+    form = Form(implementation_readers([mine]))
     assert list(plan_of(form).implementations) == ["torch", "mine"]
-    form.study.value = "bernoulli"
-    assert list(plan_of(form).implementations) == ["torch", "randviz", "mine"]
+    form.study.value = "normal"
+    assert "mine" in plan_of(form).implementations
+    form.study.value = "variance"
+    assert plan_of(form) == make_job(Selection(study="variance")).plan
+    assert "To include mine" in form.question.text
 
 
-def test_a_file_can_be_added(form, tmp_path, monkeypatch):
+def test_a_file_can_be_added_and_removed(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    form.impls.text.value = "k.py:torch"
-    form.impls.add()
-    assert "there is no file k.py" in form.impls.message.text
+    assert "there is no file k.py" in form.impls.entry.submit("k.py:torch")
     (tmp_path / "k.py").touch()
-    form.impls.add()
+    assert form.impls.entry.submit("k.py:torch") == ""
     assert list(plan_of(form).implementations) == ["torch", "randviz", "torch'"]
+    assert form.impls.chips.removable == ["torch'"]
+    form.impls.remove("torch'")
+    assert "torch'" not in form.impls.chips.options
+    assert plan_of(form).cases == make_job(Selection()).plan.cases
+
+
+def test_operations_stand_by_family_and_show_the_signature_that_they_need(form):
+    assert form.ops.options == list(OPERATIONS)
+    form.operations.entry.submit("gamma(2)")
+    headings = form.ops.headings
+    assert (headings["var"], headings[form.ops.options[-1]]) == ("Reductions", "Your own")
+    form.operations.remove(form.ops.options[-1])
+    assert (form.ops.options, form.ops.value) == (list(OPERATIONS), ["normal"])
+    form.ops.value = ["normal", "dropout"]
+    assert form.impls.signatures.text.splitlines() == [
+        "normal: f(out, mean, std) fills out",
+        "dropout: f(x, p) returns the result",
+    ]
+
+
+def test_an_edited_operation_is_read_again(form, tmp_path):
+    define = "import randviz\nop = randviz.Operation('{}', params={}, reference=print)".format
+    (tmp_path / "ops.py").write_text(define("top", {"k": 5}))
+    form.operations.entry.submit(f"{tmp_path}/ops.py:op")
+    (tmp_path / "ops.py").write_text(define("best", {"n": 7}))
+    form.read_code_again()
+    assert {(case.op, *case.params.items()) for case in plan_of(form).cases} == {("best", ("n", 7))}
 
 
 def test_the_order_of_clicks_does_not_change_the_baseline(form):
@@ -120,13 +151,12 @@ def test_an_operation_can_be_added_and_brings_its_baseline(form, tmp_path, monke
         "import randviz\n"
         "top = randviz.Operation('top', params={'k': 5}, reference=print, dtypes='bf16')"
     )
-    form.operations.text.value = "ops.py:top"
-    form.operations.add()
+    form.operations.entry.submit("ops.py:top")
     form.params.boxes["k"].value = "3, 5"
     plan = plan_of(form)
-    assert (list(plan.implementations), form.operations.signatures.text) == (
+    assert (list(plan.implementations), form.impls.signatures.text) == (
         ["reference"],
-        "top: f(x, k)",
+        "top: f(x, k) returns the result",
     )
     assert {case.series.rpartition(" ")[0] for case in plan.cases} == {
         f"top(k={k}) bfloat16 contiguous" for k in (3, 5)

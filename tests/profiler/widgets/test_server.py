@@ -6,7 +6,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,7 +15,9 @@ from playwright.sync_api import expect
 
 import randviz
 from randviz.tracing.tools import find_tool
-from tests.browser import dashboard_server, press, server
+from tests.browser import dashboard_server, press, server, until
+from tests.profiler.views.synthetic import edited, made_up
+from tests.profiler.widgets.replay import RECORDED_GPU_RUN
 
 KERNELS = """
 import time
@@ -51,13 +52,6 @@ def board(page, served):
     return page
 
 
-def until(holds):
-    deadline = time.monotonic() + 30
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def alive(process):
     with contextlib.suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
@@ -66,7 +60,7 @@ def alive(process):
 
 def choose(page, sizes, fit):
     page.get_by_label("Check the output").set_checked(fit)
-    page.locator(".rv-sizes input[type=text]").fill(sizes)
+    page.get_by_role("textbox", name="Sizes").fill(sizes)
     expect(page.locator(".rv-command")).to_contain_text(sizes)
 
 
@@ -99,9 +93,39 @@ def test_it_listens_only_on_loopback_and_serves_no_files(board, served):
     assert not any(token.partition("=")[2] in " ".join(p.cmdline()) for p in family)
 
 
-def test_a_greyed_choice_says_why(board):
+def test_the_form_explains_itself_to_the_eye_and_to_a_screen_reader(board):
     board.get_by_role("button", name="int8", exact=True).click(force=True)
     expect(board.get_by_text("normal has no dtype int8")).to_be_visible()
+    expect(board.get_by_role("slider", name="Largest size")).to_be_visible()
+    controls = re.findall(
+        r"- (?:textbox|combobox|slider|checkbox|button)\b.*",
+        board.locator(".rv-board").aria_snapshot(),
+    )
+    assert len(controls) > 50
+    assert [control for control in controls if not re.match(r'- \w+ "', control)] == []
+
+    box = board.get_by_label("Implementation to add")
+    box.fill("nothing.py:f")
+    box.press("Enter")
+    expect(board.get_by_text("there is no file nothing.py")).to_be_visible()
+    box.fill("kernels.py:cliped")
+    expect(board.get_by_text("there is no file")).to_have_count(0)
+    box.press("Enter")
+    expect(board.locator(".rv-command")).to_contain_text("cliped")
+    press(board, "Remove cliped")
+    expect(board.locator(".rv-command")).not_to_contain_text("cliped")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_run_and_the_forms_errors_stay_in_view(board, width):
+    board.set_viewport_size({"width": width, "height": 680})
+    board.get_by_role("textbox", name="Sizes").fill("9..1")
+    board.get_by_label("Run file").scroll_into_view_if_needed()
+    expect(board.get_by_text("Study", exact=True).first).not_to_be_in_viewport()
+    expect(board.get_by_text("runs backwards")).to_be_in_viewport()
+    expect(board.locator(".rv-go")).to_be_in_viewport()
+    board.get_by_role("textbox", name="Sizes").fill("8")
+    expect(board.locator(".rv-go")).to_be_enabled()
 
 
 def test_run_draws_curves_checks_and_causes_that_survive_a_reload(board, served):
@@ -117,36 +141,51 @@ def test_run_draws_curves_checks_and_causes_that_survive_a_reload(board, served)
     assert not [area for area in kernel.memory_maps() if "libtorch" in area.path]
 
 
-def test_points_stream_in_and_cancel_keeps_them(board):
+def test_points_stream_in_are_saved_as_they_come_and_cancel_keeps_them(board, folder):
     choose(board, "1000,2000,3000", fit=False)
     press(board, "Run")
     expect(board.locator("footer")).to_have_count(0)
     expect(board.locator(".rv-panels .point")).to_have_count(4 + 4 + 2)
     expect(board.locator(".widget-hprogress")).to_be_visible()
+    latest = max(folder.glob("randviz-runs/*.json"), key=lambda path: path.stem)
+    until(lambda: latest.stat().st_size and len(randviz.load(latest).timings) == 4)
     board.reload()
     press(board, "Cancel")
     expect(board.locator(".rv-caveats")).to_contain_text("It holds 4 of 6 planned points")
     assert len(randviz.load(download(board, "JSON")).timings) == 4
+    expect(board.locator(".rv-runs tr").first).to_contain_text("unfinished")
 
 
-def test_downloads_export_and_saved_runs(board, folder):
-    sweep(board, "2**10..2**12")
+def test_downloads_export_and_the_list_of_runs(board, folder):
+    for name, speedup, day in (("old", 1, 1), ("new", 3, 2)):
+        run = edited(made_up({"mine": speedup}), created=f"2025-01-0{day}T12:00:00+00:00")
+        run.save(folder / f"{name}.json")
+    board.get_by_label("Run file").fill("new.json")
+    board.get_by_label("Run file").press("Enter")
+    expect(board.locator("h2").first).to_have_text("mine is 3.00× faster than torch")
     assert download(board, "HTML").read_text().startswith("<!doctype html>")
-    assert download(board, "CSV").read_text().count("\n") == 7
-    assert download(board, "Markdown").read_text().startswith("- **clipped")
-    press(board, "Export")
-    name = re.search(r"\S+\.json", board.get_by_text("Wrote").inner_text())[0]
-    assert (folder / name).with_suffix(".html").is_file()
+    assert download(board, "CSV").read_text().count("\n") == 9
+    assert download(board, "Markdown").read_text().startswith("- **mine")
+
     press(board, "Keep as baseline")
-    sweep(board, "2**11..2**13")
-    expect(board.locator("h1")).to_have_text("normal: before and after")
-    (folder / name).rename(folder / "earlier.json")
-    board.get_by_placeholder("run.json").fill("earlier.json")
-    press(board, "Overlay")
-    board.get_by_label("Speedup over").select_option("torch")
-    expect(board.locator(".rv-legend")).to_contain_text("earlier")
+    board.get_by_label("Run file").fill("old.json")
     press(board, "Open")
-    expect(board.locator("footer pre")).to_contain_text("2**10..2**12")
+    expect(board.locator("h2").first).to_have_text("mine is 3.00× faster than before")
+    board.get_by_role("button", name="Export").dblclick()
+    expect(board.locator(".rv-status")).to_contain_text(".before.json")
+
+    board.locator(".rv-runs").evaluate("list => list.open = true")
+    expect(board.locator(".rv-legend")).to_contain_text("before")
+    press(board, "Overlay: old")
+    expect(board.locator(".rv-legend")).not_to_contain_text("before")
+    expect(board.locator(".rv-panels .point")).to_have_count(8 + 8 + 8)
+    expect(board.locator(".rv-status")).to_be_hidden()
+    assert len(list(folder.glob("randviz-*.html"))) == 1
+    press(board, "Rename new")
+    board.keyboard.type("<b>fused\n")
+    expect(board.get_by_label("Speedup over")).to_contain_text("<b>fused (baseline)")
+    press(board, "Remove <b>fused")
+    expect(board.locator("h2").first).to_have_text("mine is as fast as torch")
 
 
 def test_a_clicked_point_is_traced(board, folder):
@@ -154,28 +193,33 @@ def test_a_clicked_point_is_traced(board, folder):
         find_tool("nsys")
     except randviz.InputError as error:
         pytest.skip(str(error))
+    board.set_viewport_size({"width": 1280, "height": 680})
     sweep(board, "2**9..2**10")
     points = board.locator(".rv-panels figure").nth(1).locator(".point")
     expect(points).to_have_count(4)  # the figure is drawn a moment after the footer
     points.nth(-2).click(force=True)
     expect(board.locator(".rv-nsight select")).to_have_value(re.compile(" 512 "))
+    expect(points.nth(-2)).to_have_css("stroke-width", "2px")
+    expect(board.get_by_role("button", name="Trace")).to_be_in_viewport()
     press(board, "Trace")
     expect(board.locator(".rv-timelines figcaption")).to_contain_text(" 512 ")
-    expect(board.locator(".rv-timelines .point").first).to_be_visible()
+    expect(board.locator(".rv-timelines .point").first).to_be_in_viewport()
     [capture] = folder.glob("*.nsys-rep")
     assert randviz.load(capture.with_suffix(".json")).trace.file == capture.name
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_closing_the_server_ends_its_kernel_and_workers(page, tmp_path, ending):
+def test_closing_the_server_ends_its_kernel_and_workers_and_the_page_says_so(
+    page, tmp_path, ending
+):
     with dashboard_server(cwd=tmp_path) as (process, url):
         page.goto(url)
         expect(page.locator(".rv-empty .point").first).to_be_attached()
         until(lambda: len(process.children(recursive=True)) >= 2)
         family = process.children(recursive=True)
-        page.goto("about:blank")
         process.send_signal(ending)
         assert process.wait(30) == (0 if ending == signal.SIGINT else -ending)
+        expect(page.locator(".rv-gone")).to_contain_text("start randviz dashboard again")
     until(lambda: not any(map(alive, family)))
 
 
@@ -214,13 +258,25 @@ def shifted(x, p):
 """
 
 
-def test_an_operation_of_the_users_is_added_run_and_drawn(page, tmp_path):
-    (tmp_path / "ops.py").write_text(OPERATIONS)
-    with dashboard_server("--impl", "ops.py:shifted", cwd=tmp_path) as (_, url):
-        page.goto(url)
-        page.get_by_placeholder("ops.py:name").fill("ops.py:op")
-        press(page, "Add operation")
-        expect(page.locator(".rv-ops")).to_contain_text("dropout: f(*inputs, p)")
-        sweep(page, "2**15", fit=True)
-        expect(page.get_by_role("heading", name="shifted fails its fit check")).to_be_visible()
-        expect(page.locator(".rv-fit .js-plotly-plot")).to_have_count(2)
+def test_an_operation_of_the_users_is_added_run_and_drawn(board, folder):
+    (folder / "ops.py").write_text(OPERATIONS)
+    press(board, "Remove clipped")
+    for label, text in (("Implementation", "ops.py:shifted"), ("Operation", "ops.py:op")):
+        board.get_by_label(f"{label} to add").fill(text)
+        board.keyboard.press("Enter")
+        expect(board.locator(".rv-command")).to_contain_text(text)
+    expect(board.locator(".rv-signature")).to_contain_text("dropout: f(x, p) returns the result")
+    sweep(board, "2**15", fit=True)
+    expect(board.get_by_role("heading", name="shifted fails its fit check")).to_be_visible()
+    expect(board.locator(".rv-fit .js-plotly-plot")).to_have_count(2)
+
+
+def test_a_page_whose_kernel_has_died_says_so_and_a_reload_finds_the_runs(board, served):
+    board.get_by_label("Run file").fill(str(RECORDED_GPU_RUN))
+    board.keyboard.press("Enter")
+    expect(board.locator("header")).to_contain_text("H100")
+    served[0].children()[0].kill()
+    expect(board.locator(".rv-gone")).to_contain_text("kernel has ended")
+    board.reload()
+    press(board, "Show gpu")
+    expect(board.locator("header")).to_contain_text("H100")
