@@ -69,7 +69,7 @@ def time_dashboard(browser, folder):
         with timed("Cancel, during a fit check"):
             page.get_by_text("Cancel", exact=True).dispatch_event("click")
             says(page, "Cancelled after")
-        page.locator(".rv-sizes input[type=text]").fill(MANY_SIZES)
+        page.get_by_role("textbox", name="Sizes").fill(MANY_SIZES)
         until(page, "document.body.textContent.includes('140 points')")
         until_idle(server)
         with timed("Ten times the default's points, complete"):

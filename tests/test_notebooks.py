@@ -53,7 +53,7 @@ def test_a_study_answers_its_question(study, tmp_path):
 def test_the_dashboard_opens(tmp_path):
     notebook = nbformat.read(NOTEBOOKS / "dashboard.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
-    [output] = notebook.cells[1].outputs
+    output, _ = notebook.cells[1].outputs  # the second is what a saved notebook keeps
     assert "application/vnd.jupyter.widget-view+json" in output.data
 
 

@@ -103,7 +103,7 @@ def run(
 
     from randviz.cli.watch import watch as keep_running
     from randviz.results.files import unused_stem, writable
-    from randviz.results.run_folder import RUNS_FOLDER
+    from randviz.results.run_folder import RUNS_FOLDER, RunFolder
     from randviz.sweeping.ranks import torchrun_rank
     from randviz.tracing.recording import record
 
@@ -114,6 +114,8 @@ def run(
 
     def run_once(job: "Job") -> "Run":
         """Under --watch each run gets a name of its own, by default among the dashboard's runs."""
+        if watch and not name:
+            RunFolder(Path(RUNS_FOLDER)).create()
         chosen = unused_stem(name or f"{RUNS_FOLDER}/") if watch else name
         table_file = f"{chosen}{Path(output or '').suffix}"
         if written_as and not torchrun_rank():

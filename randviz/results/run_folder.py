@@ -1,13 +1,16 @@
 """The folder in which the dashboard saves every run. A run's name is that of its file."""
 
 import contextlib
+import math
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from randviz.errors import InputError
-from randviz.plan.plan import Job
+from randviz.plan.plan import Job, Plan
+from randviz.plan.sizes import show_shape
 from randviz.results.comparison import measured_at
 from randviz.results.files import claim, numbered, stem, unused_stem, writable, write_text
 from randviz.results.run import Run, load
@@ -24,6 +27,7 @@ class Summary:
 
     time: datetime
     command: str = ""
+    selection: str = ""  # the same, in a few words
     code: tuple[tuple[str, str], ...] = ()  # each label of the user's, and its hash
     complete: bool = False
     failed_points: int = 0
@@ -34,7 +38,26 @@ class Summary:
         record = run.record
         code = tuple((label, version.digest) for label, version in record.code.items())
         failed = sum(point.status != "ok" for point in record.points)
-        return Summary(measured_at(record.created), run.plan.command, code, run.complete, failed)
+        time, plan = measured_at(record.created), run.plan
+        return Summary(time, plan.command, _selection(plan), code, run.complete, failed)
+
+
+def _selection(plan: Plan) -> str:
+    def few(items: Iterable[str]) -> str:
+        distinct = list(filter(None, dict.fromkeys(items)))
+        return ", ".join(distinct if len(distinct) <= 4 else [*distinct[:3], "…"])
+
+    cases = plan.cases
+    shapes = [show_shape(shape) for shape in sorted({c.shape for c in cases}, key=math.prod)]
+    words = [
+        f"{plan.study} study" if plan.study else few(case.op for case in cases),
+        few(case.variant for case in cases if not plan.study),
+        few(case.dtype for case in cases),
+        f"{shapes[0]} to {shapes[-1]}" if len(shapes) > 2 else few(shapes),
+        few(case.device if case.on_gpu else f"cpu ×{case.threads}" for case in cases),
+        few(plan.implementations),
+    ]
+    return " · ".join(filter(None, words))
 
 
 @dataclass(eq=False)
@@ -75,6 +98,11 @@ class RunFolder:
         with contextlib.suppress(InputError):  # it then lasts until a restart
             write_text(self.path / _BASELINE, self._baseline, overwrite=True)
 
+    def create(self) -> None:
+        """Git is told to ignore the folder, as it often lies in a checkout."""
+        if not self.path.exists():
+            write_text(self.path / ".gitignore", "*\n")
+
     def file_of(self, name: str) -> Path:
         return self.path / f"{name}.json"
 
@@ -101,7 +129,7 @@ class RunFolder:
             free = (name for name in numbered(wanted or stem(None)) if name not in taken)
             name = next(free)
             with contextlib.suppress(InputError, OSError):  # `save` will say why
-                self._create()
+                self.create()
                 while not claim(self.file_of(name)):
                     name = next(free)
             self._claimed.add(name)
@@ -171,11 +199,6 @@ class RunFolder:
         except OSError as error:
             target.unlink()
             raise InputError(f"cannot move {saved.name}.json: {error.strerror}") from error
-
-    def _create(self) -> None:
-        """Git is told to ignore the folder, as it often lies in a checkout."""
-        if not self.path.exists():
-            write_text(self.path / ".gitignore", "*\n")
 
     def _read(self, name: str) -> None:
         known, file = self._known.get(name), self.file_of(name)

@@ -171,7 +171,8 @@ def _figures(sheet: Sheet, readings: list[Reading]) -> str:
         for reading in (ranked[0], ranked[-1])
     )
     if len(readings) == 1:
-        return f"It is {best}, with an interval of {units.change_interval(ranked[0].speedup)}."
+        bounds = units.change_interval(ranked[0].speedup)
+        return f"At {sheet.place(ranked[0].case)}, with an interval of {bounds}."
     said = Counter(reading.against.verdict for reading in readings)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in said.most_common())
     mean, points = units.change(geometric_speedup(readings)), units.counted(len(readings), "point")

@@ -31,6 +31,7 @@ class Bar:
         self.progress, self.frame = widgets.IntProgress(), Frame()
         self.forecast, self.status = Message("rv-forecast"), Message("rv-status")
         self.failure, self.staleness, self.notice = (Message("rv-notice") for _ in range(3))
+        self.staleness.add_class("rv-staleness")
         brand = widgets.HTML("<b>randviz</b>", _dom_classes=["rv-brand"])
         controls = self.go, self.stop, self.watch, self.progress, self.forecast, self.status
         notices = self.frame, self.failure, self.staleness, self.notice

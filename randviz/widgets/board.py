@@ -69,7 +69,7 @@ class Dashboard(widgets.VBox):  # type: ignore[misc]
         self._idle.clear()
         self._again, job = False, None
         self.bar.status.say()
-        with self.bar.failure.catching(self.panel.could_not_start):
+        with self.bar.failure.catching(self.panel.no_result):
             self.code.look()
             self._tried = self.code.hashes
             self.form.read_code_again()
@@ -201,8 +201,12 @@ class Dashboard(widgets.VBox):  # type: ignore[misc]
 
     def _sweep(self, session: Session, name: str) -> None:
         started, outcome = time.monotonic(), ""
+
+        def reword(cause: str) -> str:
+            return f"The sweep broke off: {cause}" if session.done else self.panel.no_result(cause)
+
         self.bar.tell_progress(session)
-        with self.bar.failure.catching(self.panel.could_not_start):
+        with self.bar.failure.catching(reword):
             run = Pacer(session, self.bar.tell_progress, self.panel.draw_running).execute()
             outcome = "Finished in" if run.complete else "Cancelled after"
         run, took = session.snapshot(), f"{time.monotonic() - started:.1f} s"
@@ -212,7 +216,7 @@ class Dashboard(widgets.VBox):  # type: ignore[misc]
             else:
                 self.folder.release(name)
                 if outcome and self.panel.view:
-                    self.bar.failure.say(self.panel.could_not_start("it was cancelled"), "warn")
+                    self.bar.failure.say(self.panel.no_result("it was cancelled"), "warn")
         finally:
             self._session = None
         self.bar.status.say(outcome and f"{outcome} {took}")

@@ -62,9 +62,13 @@ class ResultsPanel:
     def refresh(self) -> None:
         """Lists what is in the folder by now."""
         with self._bar.status.catching():
+            listed = self._folder.runs
             self.saved.refresh()
             with self.lock:
-                self.saved.draw(self.view)
+                if self._sweeping:
+                    self.saved.draw(None)
+                elif self._folder.runs != listed:
+                    self._redraw()
 
     def keep(self) -> None:
         def change() -> str:
@@ -106,7 +110,7 @@ class ResultsPanel:
             self.canvas.picked = None
             self.canvas.draw(running_page(sheet))
 
-    def could_not_start(self, cause: str) -> str:
+    def no_result(self, cause: str) -> str:
         earlier = ", so the results are those of an earlier one" * bool(self.view)
         return f"The last Run gave no result{earlier}: {cause}"
 
@@ -160,26 +164,20 @@ class ResultsPanel:
 
     def _tell(self, view: View | None) -> None:
         """Says what keeps the page on show from being the answer for the present code."""
-        run = view and self._folder.open(view.subject)
+        run = self._folder.open(view.subject) if view else None
         changed = self._code.changed_since(run) if run else []
         unknown = [name for name in run.record.code if name not in self._code.hashes] if run else []
+        code = f"code of {units.some_of(changed or unknown, separator=', ')}"
         if changed:
-            names = units.some_of(changed, separator=", ")
-            self._bar.staleness.say(
-                f"Out of date: the code of {names} has changed since this run. "
-                "Press Run to measure the present code.",
-                "warn",
-            )
+            words = f"Out of date: the {code} has changed since this run. Press Run to measure it."
+            self._bar.staleness.say(words, "warn")
         else:
-            names = units.some_of(unknown, separator=", ")
-            self._bar.staleness.say(
-                names and f"The code of {names} is not in the form, and may have changed since."
-            )
-        (self.canvas.add_class if changed else self.canvas.remove_class)("rv-stale")
+            words = f"The {code} is not in the form, and may have changed since."
+            self._bar.staleness.say(words * bool(unknown))
         notice, unsaved = (view.notice, view.subject.unsaved) if view else ("", "")
         notices = [notice, unsaved and f"This run is not saved: {unsaved}"]
         self._bar.notice.say(" ".join(filter(None, notices)), "warn")
-        obstacle = "The code has changed: run it again to trace it." if changed else ""
+        obstacle = "The code has changed: run it again to trace it." * bool(changed)
         if view and not view.subject.job:
             obstacle = "A saved run holds no code: run it again to trace it."
         self.tracer.enable(not self._busy, obstacle)

@@ -100,7 +100,8 @@ class SavedRuns:
         return {
             "name": saved.name,
             "time": f"{summary.time:%Y-%m-%d %H:%M:%S}",
-            "selection": summary.command.removeprefix("randviz run").strip() or summary.damage,
+            "selection": summary.selection or summary.damage,
+            "command": summary.command,
             "code": ", ".join(f"{label} {digest[:HASH_SHOWN]}" for label, digest in summary.code),
             "note": "damaged" if summary.damage else ", ".join(notes),
             "role": roles.get(saved, ""),

@@ -10,7 +10,7 @@ from randviz.plan.plan import Job
 from randviz.results.files import unused_stem
 from randviz.results.record import Point
 from randviz.results.run import Run
-from randviz.widgets.parts import Chips, Message, button, row
+from randviz.widgets.parts import Chips, Message, button, row, show
 from randviz.widgets.saving import export
 
 _TOOLS = {"nsys": "Kernels, launches and gaps", "ncu": "Hardware counters"}
@@ -45,6 +45,8 @@ class Tracer:
     def enable(self, idle: bool, obstacle: str) -> None:
         self.button.disabled = not idle or bool(obstacle)
         self.obstacle.say(obstacle)
+        for control in (self.point, self.tool):
+            show(control, not obstacle)
 
     def pick(self, index: int) -> None:
         if any(index == offered for _, offered in self.point.options):

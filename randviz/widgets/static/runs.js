@@ -34,7 +34,7 @@ function render({ model, el }) {
     };
     button(first, run.name, `Show ${run.name}`, "show", { className: "rv-name" });
     make(first, "small", { textContent: run.time });
-    make(facts, "div", { textContent: run.selection, title: run.selection });
+    make(facts, "div", { textContent: run.selection, title: run.command });
     const code = make(facts, "small", { textContent: run.code && `code: ${run.code} ` });
     make(code, "b", { textContent: run.note });
     last.className = "rv-chips";

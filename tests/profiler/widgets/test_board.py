@@ -137,7 +137,7 @@ def test_every_run_is_listed_and_is_there_after_a_restart(looping, new_board, ga
     cancelled, kept = rows(restarted)
     assert (cancelled["note"], kept["name"], kept["baseline"]) == ("unfinished", "first try", True)
     assert kept["code"] == f"mine {first.record.code['mine'].digest[:7]}"
-    assert "--sizes" in kept["selection"]
+    assert kept["selection"] == "normal · float32 · 2^10 to 2^22 · cpu ×1 · torch, mine"
     restarted.panel.saved.press("show", "first try")
     assert restarted.run.to_json() == first.to_json()
     assert "mine is not in the form" in restarted.bar.staleness.text

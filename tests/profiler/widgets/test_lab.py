@@ -84,6 +84,7 @@ def test_the_loop_of_editing_a_cell_and_coming_back_later(page, notebook):
     run_cell(page, 0, MINE.format(2))
     expect(board.get_by_text("the code of mine has changed")).to_be_visible()
     expect(board.get_by_role("button", name="Trace")).to_be_disabled()
+    expect(board.locator(".rv-conclusion")).to_have_css("opacity", "0.55")
     board.get_by_label("Watch").check()
     expect(board.locator(".rv-caveats")).to_contain_text("The stream for a fixed seed has changed")
     expect(board.get_by_text("the code of mine has changed")).to_have_count(0)
