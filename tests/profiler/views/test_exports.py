@@ -40,6 +40,21 @@ def test_a_label_mentions_nobody_on_github():
     assert "@me" not in made_up({"@me": 2}).to_markdown().partition("```")[0]
 
 
+def test_a_large_run_fits_a_github_comment_and_says_what_is_left_out():
+    run = made_up(ops="normal uniform var sum", dtypes="all", sizes="2**3..2**32")
+    text = run.to_markdown()
+    assert 60_000 < len(text) <= 65_536
+    assert text.startswith("- **mine is 2.00× faster than torch.**")
+    assert all(words in text for words in ("Speedup of mine", "Left out to fit", run.plan.command))
+    assert "Left out" not in made_up().to_markdown()
+
+
+def test_a_long_cause_is_cut_before_any_headline_is():
+    text = with_failure(made_up(), "<error> " * 20_000).to_markdown()
+    assert len(text) <= 65_536
+    assert all(words in text for words in ("fit checks pass", "mine failed at 1 point", "(cut;"))
+
+
 def test_markdown_holds_the_trace():
     assert "rand&lt;float&gt;" in edited(made_up(), trace=NSYS).to_markdown()
 
@@ -50,6 +65,12 @@ def test_csv_has_every_point_with_its_speedup_and_verdicts():
     assert float(rows[1]["speedup"]) == pytest.approx(2, rel=1e-3)
     assert (rows[1]["verdict"], rows[1]["fit"], rows[1]["baseline"]) == ("faster", "pass", "torch")
     assert (rows[-1]["status"], rows[-1]["cause"]) == ("error", "RuntimeError: boom")
+
+
+def test_a_comparisons_csv_has_both_fit_verdicts():
+    both = randviz.compare(made_up(), made_up(verdicts={"mine": "fail"}))
+    row = list(csv.DictReader(io.StringIO(both.to_csv())))[-1]
+    assert (row["fit_before"], row["fit"]) == ("pass", "fail")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "a;=1"])
