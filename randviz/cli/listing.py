@@ -1,13 +1,15 @@
 """`randviz list`."""
 
+import contextlib
 from typing import Annotated
 
 from typer import Argument
 
 from randviz.cli.output import write
 from randviz.operations.catalogue import OPERATIONS, is_builtin
-from randviz.operations.dtypes import COMPLEX, FLOATS, INTEGERS
+from randviz.operations.dtypes import COMPLEX, DTYPES, FLOATS, INTEGERS
 from randviz.operations.operation import Operation, named_arguments
+from randviz.operations.parameters import Required
 from randviz.operations.studies import STUDIES
 
 _FAMILIES = {"floats": FLOATS, "complex": COMPLEX, "integers": INTEGERS}
@@ -64,6 +66,7 @@ def _details(operation: Operation) -> list[list[str]]:
     rows = {
         operation.name: operation.summary or "An operation of your own",
         "Your function": _signature(operation),
+        "In C++ or CUDA": _c_signature(operation),
         "Parameters": _params(operation),
         "Rules": "; ".join(rule.text for rule in operation.rules),
         "May be tensors": ", ".join(tensors),
@@ -85,6 +88,21 @@ def _signature(operation: Operation) -> str:
         if name not in (*operation.params, "dtype")
     ]
     return operation.signature.replace("*inputs", ", ".join(inputs) or "*inputs")
+
+
+def _c_signature(operation: Operation) -> str:
+    """For the default dtype and parameters. Empty where those give no call to derive it from."""
+    from randviz.sources.native.operands import Operands, example_call
+    from randviz.sources.native.signature import declaration
+
+    dtype = operation.default_dtype
+    params = {k: 1.0 if v is Required.REQUIRED else v for k, v in operation.defaults(dtype).items()}
+    named = [v for v in params.values() if isinstance(v, str) and v in DTYPES]
+    with contextlib.suppress(Exception):  # the operation's own code may refuse the example
+        if example := example_call(operation, dtype.name, params):
+            wanted = Operands(operation, named).of(*example)[1]
+            return declaration("fill" if operation.fills else "run", wanted)
+    return ""
 
 
 def _params(operation: Operation) -> str:

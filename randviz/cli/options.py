@@ -8,7 +8,7 @@ from typer import Option
 from randviz.errors import InputError
 from randviz.operations.catalogue import find_builtin
 from randviz.operations.parameters import from_text
-from randviz.plan.sizes import join_thousands
+from randviz.plan.sizes import join_thousands, read_share
 
 Output = Annotated[
     str | None, Option("--output", "-o", metavar="NAME", help="The name of the files to write.")
@@ -20,6 +20,9 @@ Metric = Annotated[
 ]
 FailIfSlower = Annotated[
     str | None, Option(metavar="5%", help="Exit 1 if a point is slower by more than this.")
+]
+FailOnUnclear = Annotated[
+    bool, Option("--fail-on-unclear", help="Exit 1 also if a slowdown could not be ruled out.")
 ]
 FailOnFit = Annotated[
     bool, Option("--fail-on-fit", help="Exit 1 unless every output is shown to be right.")
@@ -50,10 +53,4 @@ def typed_params(texts: list[str] | None, ops: list[str]) -> dict[str, list[Any]
 
 
 def read_allowance(text: str | None) -> float | None:
-    """ "5%" as 0.05. A bare 0.05 could mean either, so small numbers need the sign."""
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
-    if not found or (not found[2] and 0 < float(found[1]) < 2):
-        raise InputError(f"bad --fail-if-slower {text!r}; give a percentage such as 5%")
-    return float(found[1]) / 100
+    return None if text is None else read_share(text, "--fail-if-slower")

@@ -61,6 +61,7 @@ class Job:
     plan: Plan
     sources: dict[str, Source]  # by label
     operations: dict[str, OperationSource]  # by name
+    survives_broken: bool = False  # a source that does not load fails its points, and not the sweep
 
     @property
     def runs_users_code(self) -> bool:

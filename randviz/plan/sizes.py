@@ -152,3 +152,15 @@ def _read_range(word: str) -> list[Shape]:
         raise InputError(f"size range {word!r} never grows; give a factor of 2 or more")
     steps = (first * factor**step for step in range(MAX_SIZE.bit_length()))
     return [*((size,) for size in steps if size < last), (last,)]
+
+
+def read_share(given: str | float, what: str) -> float:
+    """ "5%" as 0.05. As text, a bare 0.05 could mean either, so small numbers need the sign."""
+    if not isinstance(given, str):
+        if isinstance(given, bool) or not 0 <= given < 1:
+            raise InputError(f"bad {what} {given!r}; give a fraction such as 0.05, or '5%'")
+        return float(given)
+    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", given)
+    if not found or (not found[2] and 0 < float(found[1]) < 2):
+        raise InputError(f"bad {what} {given!r}; give a percentage such as 5%")
+    return float(found[1]) / 100

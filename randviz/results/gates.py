@@ -5,6 +5,8 @@ from randviz.results.comparison import Comparison
 from randviz.results.record import Point
 from randviz.results.run import Run
 
+_NAMING = ("op", "impl", "dtype", "shape", "device", "variant")
+USUAL_ALLOWANCE = 0.05
 _NO_VERDICT = {
     "contended": "other work took the cores, so some points have no verdict; use --threads 1",
     "impossible": "it is faster than the memory allows, so it cannot be doing all of the work",
@@ -12,8 +14,20 @@ _NO_VERDICT = {
 }
 
 
-def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
-    """Points that are surely slower, and slower by more than `allowed` (0.05 for 5%)."""
+def failures(
+    result: Run | Comparison, allowed: float | None, on_fit: bool, on_unclear: bool
+) -> list[str]:
+    if allowed is None and on_unclear:
+        allowed = USUAL_ALLOWANCE
+    reasons = [] if allowed is None else slowdowns(result, allowed, on_unclear)
+    return list(dict.fromkeys(reasons + (failed_fits(result) if on_fit else [])))
+
+
+def slowdowns(result: Run | Comparison, allowed: float, on_unclear: bool = False) -> list[str]:
+    """Points that are surely slower, and slower by more than `allowed` (0.05 for 5%).
+
+    With `on_unclear`, also those that are `unclear` and may be that much slower.
+    """
     run = _latest(result)
     points = run.record.points
     missing = _unfinished(run) + [_failure(point) for point in points if point.status != "ok"]
@@ -28,25 +42,31 @@ def slowdowns(result: Run | Comparison, allowed: float) -> list[str]:
     missing += _suspect(points)
     if table.empty and not missing:
         raise InputError("--fail-if-slower has nothing to compare; give two implementations")
-    slower = table[(table.verdict == "slower") & (table.speedup < 1 / (1 + allowed))]
-    names = slower[["op", "impl", "dtype", "shape", "device", "variant"]].itertuples(index=False)
-    return missing + [
-        f"{' '.join(filter(None, name))}: {1 / speedup - 1:.1%} slower"
-        for name, speedup in zip(names, slower.speedup, strict=True)
-    ]
+    least = 1 / (1 + allowed)
+    for row in table.to_dict("records"):
+        name = " ".join(filter(None, map(row.get, _NAMING)))
+        if row["verdict"] == "slower" and row["speedup"] < least:
+            missing.append(f"{name}: {1 / row['speedup'] - 1:.1%} slower")
+        elif on_unclear and row["verdict"] == "unclear" and row["low"] < least:
+            most = f", and may be up to {1 / row['low'] - 1:.1%} slower" if row["low"] else ""
+            missing.append(f"{name}: unclear{most}; a larger budget narrows that")
+    return missing
 
 
-def failed_fits(result: Run | Comparison) -> list[str]:
-    """Whatever keeps the output from being known to be right, or to be as right as before."""
+def failed_fits(result: Run | Comparison, only: str | None = None) -> list[str]:
+    """Whatever keeps the output from being known to be right, or to be as right as before.
+
+    `only` is the one label to judge.
+    """
     run = _latest(result)
     if not run.plan.fit:
         raise InputError("--fail-on-fit needs fit checks, and this run has them turned off")
     reasons = _unfinished(run) + [
         f"{fit.op} {fit.impl} {fit.dtype} {fit.device}: {fit.verdict}: {fit.summary}"
         for fit in run.checks
-        if not fit
+        if not fit and only in (None, fit.impl)
     ]
-    points = run.record.points
+    points = tuple(point for point in run.record.points if only in (None, point.case.impl))
     reasons += [_failure(point) for point in points if point.status not in ("ok", "too large")]
     reasons += _suspect(points)
     if isinstance(result, Comparison):

@@ -1,8 +1,13 @@
-"""The ways in which a Run or a Comparison is shown. Views load only when one is asked for."""
+"""The ways in which a Run or a Comparison is shown and judged.
+
+Views load only when one is asked for.
+"""
 
 from pathlib import Path
 from typing import Any
 
+from randviz.errors import InputError
+from randviz.plan.sizes import read_share
 from randviz.results.files import PathLike, write_text
 
 
@@ -24,6 +29,22 @@ class Shown:
         from randviz.views.csv import to_csv
 
         return to_csv(self)
+
+    def gate(
+        self: Any,
+        fail_if_slower: str | float | None = None,
+        fail_on_fit: bool = False,
+        fail_on_unclear: bool = False,
+    ) -> None:
+        """The command's gates. Raises AssertionError, with a line for each reason."""
+        from randviz.results.gates import failures
+
+        __tracebackhide__ = True  # for pytest
+        if fail_if_slower is None and not fail_on_fit and not fail_on_unclear:
+            raise InputError("choose a gate: fail_if_slower='5%', fail_on_fit or fail_on_unclear")
+        allowed = None if fail_if_slower is None else read_share(fail_if_slower, "fail_if_slower")
+        if reasons := failures(self, allowed, fail_on_fit, fail_on_unclear):
+            raise AssertionError("\n".join(reasons))
 
     def _repr_html_(self: Any) -> str:
         from randviz.views.display import result_html

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from itertools import pairwise
+from itertools import chain
 from statistics import median
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 from pydantic import PositiveInt
@@ -13,7 +13,8 @@ from randviz.stored import Stored
 
 
 class Launch(Stored):
-    kernel: str
+    kernel: str  # its whole name, with template arguments
+    device: int = 0  # CUDA's index
     start_s: float  # from the start of the case's measure range
     duration_s: float
     grid: tuple[int, int, int]
@@ -60,36 +61,34 @@ class Trace(Stored):
 
     @property
     def summary(self) -> pd.DataFrame:
-        """One row for each case: its launches, kernel time and gaps, per call."""
-        rows = [
-            (
-                case.title,
-                case.calls,
-                len(case.launches) / case.calls,
-                sum(launch.duration_s for launch in case.launches) / case.calls,
-                sum(_gaps(case.launches)[1:]) / case.calls,
-                sum(span.duration_s for span in case.spans if span.name == "call") / case.calls,
-            )
-            for case in self.cases
-        ]
-        columns = ["case", "calls", "launches_per_call", "kernel_s", "gap_s", "host_s"]
+        """One row for each case and GPU. Per call: the time with some kernel running, and none."""
+        rows = []
+        for case in self.cases:
+            host_s = sum(span.duration_s for span in case.spans if span.name == "call")
+            for device, steps in (_steps(case) or {0: []}).items():
+                busy_s = sum(step.busy_s for step in steps)
+                idle_s = sum(step.idle_s for step in steps[1:])
+                per_call = [total / case.calls for total in (len(steps), busy_s, idle_s, host_s)]
+                rows.append((case.title, case.calls, *per_call, device))
+        columns = ["case", "calls", "launches_per_call", "kernel_s", "gap_s", "host_s", "device"]
         return pd.DataFrame(rows, columns=columns)
 
     @property
     def kernels(self) -> pd.DataFrame:
-        """One row for each kernel of each case, with its median duration and the gap before it."""
+        """One row for each kernel of each case and GPU: medians of its time and the gap before."""
         rows = []
         for case in self.cases:
             alike = defaultdict(list)
-            for one, gap_s in zip(case.launches, _gaps(case.launches), strict=False):
-                alike[one.kernel, one.grid, one.block, one.registers].append((one, gap_s))
-            for (kernel, *geometry), launches in alike.items():
-                duration_s = median(one.duration_s for one, _ in launches)
-                gap_s = median([gap for _, gap in launches if not math.isnan(gap)] or [math.nan])
-                per_call = len(launches) / case.calls
-                rows.append((case.title, kernel, per_call, duration_s, gap_s, *geometry))
+            for step in chain.from_iterable(_steps(case).values()):
+                one = step.launch
+                alike[one.kernel, one.grid, one.block, one.registers, one.device].append(step)
+            for (kernel, *place), steps in alike.items():
+                duration_s = median(step.launch.duration_s for step in steps)
+                gaps = [step.idle_s for step in steps if not math.isnan(step.idle_s)]
+                times = duration_s, median(gaps or [math.nan])
+                rows.append((case.title, kernel, len(steps) / case.calls, *times, *place))
         columns = ["case", "kernel", "launches_per_call", "duration_s", "gap_s"]
-        return pd.DataFrame(rows, columns=[*columns, "grid", "block", "registers"])
+        return pd.DataFrame(rows, columns=[*columns, "grid", "block", "registers", "device"])
 
     @property
     def counters(self) -> pd.DataFrame:
@@ -107,8 +106,19 @@ class Trace(Stored):
         return trace_html(self)
 
 
-def _gaps(launches: tuple[Launch, ...]) -> list[float]:
-    """The idle time before each launch; none before the first."""
-    return [math.nan] + [
-        max(0.0, b.start_s - a.start_s - a.duration_s) for a, b in pairwise(launches)
-    ]
+class _Step(NamedTuple):
+    launch: Launch
+    idle_s: float  # for which its GPU had run no kernel before it; NaN for the first
+    busy_s: float  # its time beyond the end of every earlier kernel there
+
+
+def _steps(case: TracedCase) -> dict[int, list[_Step]]:
+    """For each GPU, in order of their start. Kernels on different streams may overlap."""
+    steps: dict[int, list[_Step]] = defaultdict(list)
+    busy_until: dict[int, float] = {}
+    for one in sorted(case.launches, key=lambda one: (one.device, one.start_s)):
+        until_s, end_s = busy_until.get(one.device, one.start_s), one.start_s + one.duration_s
+        idle_s = max(0.0, one.start_s - until_s) if steps[one.device] else math.nan
+        steps[one.device].append(_Step(one, idle_s, max(0.0, end_s - max(until_s, one.start_s))))
+        busy_until[one.device] = max(until_s, end_s)
+    return steps

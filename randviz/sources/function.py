@@ -8,7 +8,7 @@ from randviz.operations.operation import Function, Operation
 from randviz.privacy import without_home
 from randviz.sources.parcel import Parcel
 from randviz.sources.source import Source
-from randviz.sources.versions import CodeVersion, in_checkout
+from randviz.sources.versions import CodeVersion, in_checkout, local_files
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class FunctionSource(Source):
 
     def spelling(self) -> str:
         return f"{without_home(self.path) or 'FILE.py'}:{self.name}"
+
+    def files(self) -> list[Path]:
+        return local_files(Path(self.path)) if self.path else []
 
     def version(self) -> CodeVersion:
         return in_checkout(self.parcel.digest, [Path(self.path)] if self.path else [])

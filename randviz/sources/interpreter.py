@@ -20,6 +20,8 @@ class InterpreterSource(Source):
     python: str
     inner: Source | None = None  # None is torch's own call, or a user's trusted function
 
+    per_operation = True
+
     def _source(self, operation: Operation) -> Source:
         return self.inner or (TORCH if is_builtin(operation) else TrustedSource("trusted"))
 
@@ -36,6 +38,9 @@ class InterpreterSource(Source):
         self, operation: Operation, dtype: str, device: str, params: Params, layout: str
     ) -> str | None:
         return self._source(operation).lacks(operation, dtype, device, params, layout)
+
+    def files(self) -> list[Path]:
+        return self.inner.files() if self.inner else []
 
     def version(self) -> CodeVersion | None:
         return self.inner.version() if self.inner else None

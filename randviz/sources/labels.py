@@ -7,10 +7,14 @@ from pathlib import Path
 
 from randviz.errors import InputError
 from randviz.lists import each
+from randviz.sources.digests import is_users
 from randviz.sources.function import pack_function
 from randviz.sources.interpreter import InterpreterSource, find_python, torch_of
 from randviz.sources.libraries.registry import LIBRARIES, find_library
+from randviz.sources.module import read_module_source
+from randviz.sources.native.source import read_native_source
 from randviz.sources.python_file import read_file_source
+from randviz.sources.revision import read_revision_source
 from randviz.sources.source import Source
 from randviz.sources.trusted import TrustedSource
 
@@ -41,8 +45,12 @@ def read_source(text: str) -> Source:
     if found := re.fullmatch(r"(.+\.py::?[\w.]+)@(.+)", text, re.IGNORECASE):
         inner = read_source(found[1])
         return InterpreterSource(inner.name, find_python(found[2]), inner)
-    if source := read_file_source(text, "function"):
+    in_file = read_revision_source(text) or read_file_source(text, "function")
+    if source := in_file or read_native_source(text):
         return source
+    if in_module := read_module_source(text):
+        # One that the caller has imported may have been changed since, and is sent as it is.
+        return pack_function(in_module.function()) if is_users(in_module.module) else in_module
     if text.lower() in ("reference", "like"):
         return TrustedSource(text.lower())
     place = text.removeprefix("torch@")

@@ -14,7 +14,7 @@ from randviz.errors import InputError
 from randviz.sources import module_state
 from randviz.sources.digests import digest, is_users
 from randviz.sources.parcel import Parcel
-from randviz.sources.rebuilding import rebuild_cached, rebuild_kernel
+from randviz.sources.rebuilding import rebuild_cached, rebuild_compiled, rebuild_kernel
 from randviz.sources.torch_settings import read_torch_settings
 from randviz.sources.versions import short_digest
 
@@ -56,12 +56,24 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if by_name:
             self.modules.add(str(value.__module__))
         elif "_torchdynamo_orig_callable" in getattr(value, "__dict__", ()):
-            # torch's own pickling of the wrapper drops options, such as dynamic=True.
-            raise InputError(
-                "what torch.compile returns cannot be sent to the worker process; put it in a file "
-                "and pass 'file.py:name', or call torch.compile in a helper under @functools.cache"
-            )
+            return _compiled(value, reduced)
         return reduced
+
+
+def _compiled(wrapper: Any, otherwise: Any) -> Any:
+    """What torch.compile returned, to be compiled again. torch's own pickling drops its options."""
+    cells = inspect.getclosurevars(wrapper).nonlocals if inspect.isfunction(wrapper) else {}
+    context = cells.get("self", vars(wrapper).get("dynamo_ctx"))
+    backend = getattr(context, "callback", None)
+    while backend is not None and not type(backend).__name__.startswith("_TorchCompile"):
+        links = (
+            getattr(backend, f"_torchdynamo_orig_{end}", None) for end in ("backend", "callable")
+        )
+        backend = next(filter(None, links), None)
+    if backend is None:  # another of the compiler's decorators
+        return otherwise
+    original = cells.get("fn") if cells else wrapper._orig_mod
+    return rebuild_compiled, (original, backend, getattr(context, "fullgraph", False))
 
 
 def pack(value: Any, what: str, code: Any = None) -> Parcel:

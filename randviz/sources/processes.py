@@ -12,6 +12,7 @@ from pathlib import Path
 
 from randviz.sources.interpreter import InterpreterSource
 from randviz.sources.python_file import FileSource
+from randviz.sources.revision import RevisionSource
 from randviz.sources.source import Source
 
 
@@ -22,6 +23,8 @@ def separate(sources: dict[str, Source]) -> dict[str, Source]:
     def apart(source: Source) -> Source:
         if isinstance(source, InterpreterSource) and source.inner:
             return replace(source, inner=apart(source.inner))
+        if isinstance(source, RevisionSource) and isinstance(source.inner, FileSource):
+            return replace(source, inner=replace(source.inner, own_process=True))
         if isinstance(source, FileSource):
             clashes = several or _shadows_a_module(Path(source.path).parent)
             return replace(source, own_process=clashes)

@@ -1,5 +1,6 @@
 """A function, or an operation, in a Python file: `file.py:name`."""
 
+import contextlib
 import importlib.util
 import linecache
 import re
@@ -14,12 +15,13 @@ from typing import Any
 
 from randviz.errors import InputError, unknown, users_code
 from randviz.operations.operation import Function, Operation
-from randviz.paths import typed_path
+from randviz.paths import existing, typed_path
 from randviz.privacy import without_home
 from randviz.sources.local_imports import beside, is_current
 from randviz.sources.source import Source
-from randviz.sources.versions import CodeVersion, file_version
+from randviz.sources.versions import local_files
 
+_MOST_SUGGESTED = 40
 _TEXT = "__randviz_text__"  # where a module that was run here keeps the bytes that it ran
 
 
@@ -38,15 +40,7 @@ class FileSource(Source):
         path = Path(self.path)
         if self.own_process:  # first for imports inside calls too, as it would be for a script
             sys.path.insert(0, str(path.parent))
-        module = _module_of(path)
-        try:
-            if fits(found := attrgetter(self.name)(module)):
-                return found
-        except AttributeError:
-            pass
-        if names := [name for name, value in vars(module).items() if fits(value)]:
-            raise unknown(f"{noun} in {path.name}:", self.name, names)
-        raise InputError(f"{path.name} defines no {noun}s, so {self.name} is not one")
+        return attribute_of(_module_of(path), self.name, path.name, noun, fits)
 
     def describe(self) -> str:
         return f"{self.name} in {Path(self.path).name}"
@@ -54,24 +48,37 @@ class FileSource(Source):
     def spelling(self) -> str:
         return f"{without_home(self.path)}:{self.name}"
 
-    def version(self) -> CodeVersion:
-        return file_version(Path(self.path))
+    def files(self) -> list[Path]:
+        return local_files(Path(self.path))
 
     @property
     def process(self) -> str:
         return str(Path(self.path).parent) if self.own_process else ""
 
 
-def read_file_source(text: str, noun: str) -> FileSource | None:
+def attribute_of(module: ModuleType, name: str, where: str, noun: str, fits: Any) -> Any:
+    """`fits` tells whether a value is a `noun`."""
+    with contextlib.suppress(AttributeError):
+        if fits(found := attrgetter(name)(module)):
+            return found
+    if names := [key for key, value in vars(module).items() if fits(value)]:
+        raise unknown(f"{noun} in {where}:", name, names[:_MOST_SUGGESTED])
+    raise InputError(f"{where} defines no {noun}s, so {name} is not one")
+
+
+def split_python(text: str, noun: str) -> tuple[Path, str] | None:
     """None if the text names no Python file. `noun` is what should follow the colon."""
     if found := re.fullmatch(r"(.+\.py)::?([\w.]+)", text, re.IGNORECASE):
-        path = typed_path(found[1])
-        if not path.is_file():
-            raise InputError(f"{text!r}: there is no file {found[1]}")
-        return FileSource(found[2], str(path))
+        return typed_path(found[1]), found[2]
     if found := re.fullmatch(r"(.+\.py)(?:[:@].*)?", text, re.IGNORECASE):
         raise InputError(f"{text!r} names no {noun}; write {found[1]}:{noun}")
     return None
+
+
+def read_file_source(text: str, noun: str) -> FileSource | None:
+    if not (found := split_python(text, noun)):
+        return None
+    return FileSource(found[1], str(existing(found[0], text, found[1])))
 
 
 def _module_of(path: Path) -> ModuleType:

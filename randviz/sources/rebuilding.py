@@ -13,3 +13,9 @@ def rebuild_kernel(function: Function, options: dict[str, Any]) -> Any:
 
 def rebuild_cached(function: Function, options: dict[str, Any]) -> Any:
     return lru_cache(**options)(function)
+
+
+def rebuild_compiled(function: Function, backend: Any, fullgraph: bool) -> Any:
+    """`backend` is torch.compile's own record of the backend, the mode and the options."""
+    optimize = importlib.import_module("torch._dynamo").optimize
+    return optimize(backend=backend, nopython=fullgraph, dynamic=backend.dynamic)(function)

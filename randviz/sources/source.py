@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from randviz.operations.operation import Function, Operation
 from randviz.operations.parameters import Params
-from randviz.sources.versions import CodeVersion
+from randviz.sources.versions import CodeVersion, files_version
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Source(ABC):
     name: str  # the label, unless the user gives one
 
     users_code: ClassVar[bool] = True
+    per_operation: ClassVar[bool] = False  # it loads another function for each operation
 
     @abstractmethod
     def load(self, operation: Operation) -> Function: ...
@@ -33,8 +35,12 @@ class Source(ABC):
         """Why it cannot run this case, if it cannot."""
         return None
 
+    def files(self) -> list[Path]:
+        """Those of the user's whose editing may change it."""
+        return []
+
     def version(self) -> CodeVersion | None:
-        return None
+        return files_version(files) if (files := self.files()) else None
 
     @property
     def interpreter(self) -> str:

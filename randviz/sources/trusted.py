@@ -10,6 +10,7 @@ from randviz.sources.source import Source
 @dataclass(frozen=True)
 class TrustedSource(Source):
     users_code = False  # the operation's code is accounted for with the operation
+    per_operation = True
 
     def load(self, operation: Operation) -> Function:
         assert operation.trusted is not None

@@ -3,13 +3,12 @@
 import ast
 import contextlib
 import hashlib
-import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-GIT_TIMEOUT_S = 10
+from randviz.errors import InputError
+from randviz.sources.git import git
 
 
 @dataclass(frozen=True)
@@ -23,32 +22,21 @@ def short_digest(parts: Iterable[bytes]) -> str:
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
 
 
-def local_files(path: Path) -> list[Path]:
-    """A Python file, and the modules in its folder that it imports."""
-    return list(dict.fromkeys(_with_local_imports(path, path.parent, set())))
+def local_files(path: Path, root: Path | None = None) -> list[Path]:
+    """A Python file, and the modules that it imports from `root`, by default its own folder."""
+    return list(dict.fromkeys(_with_local_imports(path, root or path.parent, set())))
 
 
-def file_version(path: Path) -> CodeVersion:
-    files = local_files(path)
+def files_version(files: list[Path]) -> CodeVersion:
     return in_checkout(short_digest(file.read_bytes() for file in files), files)
 
 
 def in_checkout(digest: str, files: list[Path]) -> CodeVersion:
-    """Reads the checkout that holds the first file, and changes nothing in it."""
-
-    def git(*words: object) -> str:
-        return subprocess.run(
-            ["git", "--literal-pathspecs", "-C", str(files[0].parent), *map(str, words)],
-            env=os.environ | {"GIT_OPTIONAL_LOCKS": "0"},  # status would refresh the index
-            capture_output=True,
-            check=True,
-            timeout=GIT_TIMEOUT_S,
-        ).stdout.decode(errors="replace")
-
-    with contextlib.suppress(OSError, subprocess.SubprocessError):  # no git, or no checkout
+    """Reads the checkout that holds the first file."""
+    with contextlib.suppress(InputError):  # no git, or no checkout
         if files:
-            commit = git("rev-parse", "HEAD").strip()
-            status = git("status", "--porcelain", "--ignored", "--", *files)
+            commit = git(files[0].parent, "rev-parse", "HEAD").strip()
+            status = git(files[0].parent, "status", "--porcelain", "--ignored", "--", *files)
             return CodeVersion(digest, commit, bool(status))
     return CodeVersion(digest)
 

@@ -96,10 +96,18 @@ class Session:
         try:
             for case in self.job.plan.one_of_each_series():
                 who = f"implementation {case.impl}"
-                self._pool.service(case.impl, START_S).load(case)
+                self._load(case)
             self._hardware = Hardware(self.job, self._pool, self._rank)
         except Failure as failure:
             raise InputError(f"{who} cannot start: {failure.cause}") from None
+
+    def _load(self, case: Case) -> None:
+        try:
+            self._pool.service(case.impl, START_S).load(case)
+        except Failure as failure:
+            if not self.job.survives_broken:
+                raise
+            self._pool.give_up(case.impl, failure)
 
     def _steps(self) -> Iterator[None]:
         for workloads in self._series.values():

@@ -28,9 +28,9 @@ _RANGES = f"""
     ORDER BY e.globalTid, e.start, e.end DESC
 """
 _KERNELS = """
-    SELECT globalPid >> 24, correlationId, start, end, value,
+    SELECT globalPid >> 24, correlationId, start, end, value, deviceId,
         gridX, gridY, gridZ, blockX, blockY, blockZ, registersPerThread
-    FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = shortName
+    FROM CUPTI_ACTIVITY_KIND_KERNEL JOIN StringIds ON id = demangledName
 """
 _LAUNCH_CALLS = "SELECT globalTid >> 24, correlationId, start FROM CUPTI_ACTIVITY_KIND_RUNTIME"
 
@@ -48,6 +48,7 @@ class _Kernel(NamedTuple):
     start: int
     end: int
     name: str
+    device: int
     geometry: list[int]
 
 
@@ -102,8 +103,9 @@ def _kernels(database: sqlite3.Connection) -> dict[int, list[_Kernel]]:
     """Each process's kernels, in the order of their launches."""
     launched = {(pid, link): start for pid, link, start in database.execute(_LAUNCH_CALLS)}
     kernels = defaultdict(list)
-    for pid, link, start, end, name, *geometry in database.execute(_KERNELS):
-        kernels[pid].append(_Kernel(launched.get((pid, link), start), start, end, name, geometry))
+    for pid, link, start, end, name, device, *geometry in database.execute(_KERNELS):
+        asked = launched.get((pid, link), start)
+        kernels[pid].append(_Kernel(asked, start, end, name, device, geometry))
     return {pid: sorted(found) for pid, found in kernels.items()}
 
 
@@ -128,6 +130,7 @@ def _launch(kernel: _Kernel, origin: int) -> Launch:
     x, y, z, width, height, depth, registers = kernel.geometry
     return Launch(
         kernel=kernel.name,
+        device=kernel.device,
         start_s=(kernel.start - origin) / 1e9,
         duration_s=(kernel.end - kernel.start) / 1e9,
         grid=(x, y, z),

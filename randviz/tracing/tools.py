@@ -33,6 +33,7 @@ _USUAL_PREFIXES = ("/usr/local/cuda", "/opt/nvidia", "/usr/lib")
 # A capture embeds the tool's whole environment. Exact names only: TRITON_API_KEY is a secret too.
 _PASSED = {
     *("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONPATH", "CC", "CXX"),
+    *("CXXFLAGS", "CUDACXX", "CUDAFLAGS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     *("CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_MODULE_LOADING"),
     *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "TORCH_CUDA_ARCH_LIST"),
     *("TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "ATEN_CPU_CAPABILITY"),

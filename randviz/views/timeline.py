@@ -1,12 +1,13 @@
 """A traced case's first few calls: the host's ranges above the kernels that they launched."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 from randviz.results.traces import Launch, Span, TracedCase
 from randviz.views import units
 from randviz.views.axes import Spec, plain
 from randviz.views.blocks import Figure
-from randviz.views.trace_tables import short_name
+from randviz.views.trace_tables import several_devices, told_apart
 
 CALLS_SHOWN = 3
 MOST_BARS = 300
@@ -41,9 +42,18 @@ def timeline(case: TracedCase) -> Figure | None:
             ],
         }
 
-    names = [launch.kernel for launch in launches]
-    colours = [SHADES[list(dict.fromkeys(names)).index(name) % len(SHADES)] for name in names]
-    data = [lane("GPU", launches, list(map(short_name, names)), colours)] * bool(launches)
+    names = told_apart(launch.kernel for launch in launches)
+    shades = dict(zip(names, cycle(SHADES)))
+    data = [
+        lane(
+            f"GPU {device}" if several_devices([case]) else "GPU",
+            there,
+            [names[launch.kernel] for launch in there],
+            [shades[launch.kernel] for launch in there],
+        )
+        for device in sorted({launch.device for launch in launches})
+        for there in [[launch for launch in launches if launch.device == device]]
+    ]
     data += [lane("host", spans, [span.name for span in spans], HOST_COLOUR)] * bool(spans)
     layout = {
         "height": 50 + 30 * len(data),

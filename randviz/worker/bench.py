@@ -50,7 +50,7 @@ class Bench:
         self.enter(case)
         source = self.assignment.sources[case.impl]
         # A user's function is one object for all operations, as it is for the caller.
-        key = case.impl, "" if source.users_code and not source.interpreter else case.op
+        key = case.impl, case.op if source.per_operation else ""
         if key not in self._functions:
             self._functions[key] = source.load(self.operation(case))
         recompiling.lift_limits()

@@ -8,12 +8,14 @@ import sys
 import threading
 from concurrent.futures import Future
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import psutil
 
 from randviz.errors import InputError
+from randviz.worker.forking import Forked
 
+Process: TypeAlias = subprocess.Popen[bytes] | Forked
 LAUNCH = str(Path(__file__).with_name("launch.py"))
 
 
@@ -45,7 +47,7 @@ def start(command: list[str], log: IO[bytes], **options: Any) -> subprocess.Pope
     return started.result()
 
 
-def kill_tree(process: subprocess.Popen[bytes]) -> None:
+def kill_tree(process: Process) -> None:
     """Also reaches children in sessions of their own, such as nsys's or a daemon."""
     if process.poll() is None:
         _kill(_descendants(process))
@@ -53,14 +55,14 @@ def kill_tree(process: subprocess.Popen[bytes]) -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def kill_all_but_worker(keeper: subprocess.Popen[bytes]) -> None:
+def kill_all_but_worker(keeper: Process) -> None:
     """The worker is its keeper's first child; see launch.py."""
     found = _descendants(keeper) if keeper.poll() is None else []
     with contextlib.suppress(psutil.Error):
         _kill(sorted(found, key=lambda child: (child.create_time(), child.pid))[1:])
 
 
-def _descendants(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def _descendants(process: Process) -> list[psutil.Process]:
     with contextlib.suppress(psutil.Error):
         return psutil.Process(process.pid).children(recursive=True)
     return []

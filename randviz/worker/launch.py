@@ -18,20 +18,19 @@ from pathlib import Path
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def _keep_a_worker(module: str, socket: int) -> None:
-    """Starts the worker, and stays as its keeper.
+def die_with_parent(how: int = signal.SIGKILL) -> None:
+    """The kernel then ends this process even if it hangs inside C code."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, how)
 
-    The keeper adopts whatever the user's code starts, and ends all of that when the worker or the
-    caller has gone. Then it exits as the worker did.
-    """
-    prctl = ctypes.CDLL(None).prctl
-    prctl(PR_SET_CHILD_SUBREAPER, 1)
-    # A new program and not a fork, which a profiler around the caller would not follow.
-    command = [sys.executable, __file__, str(os.getpid()), module, str(socket), "kept"]
-    worker = os.posix_spawn(sys.executable, command, os.environ)
-    os.close(socket)  # the caller must see it close when the worker dies
+
+def adopt_orphans() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def keep(worker: int) -> int:
+    """Once the worker or our parent has gone, ends all that is left. Gives the worker's status."""
     signal.signal(signal.SIGTERM, lambda *_: os.kill(worker, signal.SIGKILL))
-    prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+    die_with_parent(signal.SIGTERM)
     while (ended := os.wait())[0] != worker:
         pass
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -39,7 +38,21 @@ def _keep_a_worker(module: str, socket: int) -> None:
         for orphan in orphans:
             os.kill(orphan, signal.SIGKILL)
             os.waitpid(orphan, 0)
-    if (code := os.waitstatus_to_exitcode(ended[1])) < 0:
+    return os.waitstatus_to_exitcode(ended[1])
+
+
+def _keep_a_worker(module: str, socket: int) -> None:
+    """Starts the worker, and stays as its keeper.
+
+    The keeper adopts whatever the user's code starts, and ends all of that when the worker or the
+    caller has gone. Then it exits as the worker did.
+    """
+    adopt_orphans()
+    # A new program and not a fork, which a profiler around the caller would not follow.
+    command = [sys.executable, __file__, str(os.getpid()), module, str(socket), "kept"]
+    worker = os.posix_spawn(sys.executable, command, os.environ)
+    os.close(socket)  # the caller must see it close when the worker dies
+    if (code := keep(worker)) < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if -code != signal.SIGKILL:
             signal.signal(-code, signal.SIG_DFL)
@@ -57,8 +70,8 @@ def _children() -> list[int]:
 
 
 def main(parent: str, module: str, argument: str, kept: str = "") -> None:
-    if sys.platform == "linux":  # the kernel ends this process even if it hangs inside C code
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if sys.platform == "linux":
+        die_with_parent()
     if int(parent) not in (0, os.getppid()):
         return
     if int(parent) and not kept and sys.platform == "linux":  # a tracer's program has parent 0

@@ -19,6 +19,7 @@ from typing import Any, cast
 
 from randviz.privacy import without_home
 from randviz.worker import children
+from randviz.worker.forking import Forked
 from randviz.worker.protocol import Service, Status, Trouble
 
 START_S = 600.0  # for importing torch, and for a user's file that compiles as it loads
@@ -46,14 +47,17 @@ def as_service(ask: Callable[..., Any]) -> Service:
 
 
 class Worker:
-    def __init__(self, interpreter: str = "") -> None:
+    def __init__(
+        self, interpreter: str = "", template: "Template | None" = None, module: str = "serve"
+    ) -> None:
         self.surroundings = surroundings()
         self.alive, self.owner = True, os.getpid()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._socket, theirs = socket.socketpair()
         with theirs:
-            arguments = [str(self.owner), "randviz.worker.serve", str(theirs.fileno())]
-            self._process = children.start(
+            arguments = [str(self.owner), f"randviz.worker.{module}", str(theirs.fileno())]
+            forked = template.fork(theirs.fileno(), self._log.fileno()) if template else None
+            self._process: children.Process = forked or children.start(
                 [interpreter or sys.executable, children.LAUNCH, *arguments],
                 self._log,
                 env=children.child_environment(interpreter),
@@ -124,6 +128,24 @@ class Worker:
             _RUNNING.discard(self)
             for resource in (self._connection, self._socket, self._log):
                 resource.close()
+
+
+class Template(Worker):
+    """It answers no requests; see forking.py."""
+
+    def __init__(self) -> None:
+        super().__init__(module="template")
+
+    def fork(self, connection: int, log: int) -> Forked | None:
+        """None if the template has gone. A worker that is started afresh will then say why."""
+        status, theirs = socket.socketpair()
+        with theirs, contextlib.suppress(OSError):
+            socket.send_fds(self._socket, [b"f"], [connection, log, theirs.fileno()])
+        with contextlib.suppress(OSError):
+            if pid := int.from_bytes(status.recv(4), "little"):
+                return Forked(pid, status)
+        status.close()
+        return None
 
 
 _RUNNING: set[Worker] = set()

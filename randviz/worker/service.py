@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from randviz.plan.case import Case
+from randviz.sources.native.plain import PlainFunction
 from randviz.timing import ranges
 from randviz.timing.ceilings import measure_ceilings
 from randviz.timing.fingerprint import stream_digest
@@ -56,6 +57,8 @@ class WorkerService:
 
     def load(self, case: Case) -> None:
         self._bench.keywords(case)
+        if isinstance(function := self._bench.function(case), PlainFunction):
+            function.refuse_mismatch(case.dtype, case.params)
 
     def gpu(self, case: Case) -> GpuFacts:
         self._bench.enter(case)

@@ -27,7 +27,7 @@ class Library(Source):
     packages: tuple[str, ...] = ()  # any one of these distributions provides it
     remedy: str = ""
 
-    users_code = False
+    users_code, per_operation = False, True
 
     def __reduce__(self) -> tuple[object, ...]:
         from randviz.sources.libraries.registry import find_library

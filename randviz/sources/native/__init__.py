@@ -1,0 +1,1 @@
+"""Implementations in C++ and CUDA files."""

@@ -1,0 +1,115 @@
+"""`randviz.history`."""
+
+import shlex
+import warnings
+from collections.abc import Callable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from randviz.errors import InputError, unknown
+from randviz.lists import listed
+from randviz.plan.build import make_job
+from randviz.plan.selection import Selection
+from randviz.privacy import without_home
+from randviz.results.changes import Trend
+from randviz.results.history import History, HistoryRecord
+from randviz.results.record import Record
+from randviz.sources.git import Commit, commit_of, commits, place_of
+from randviz.sources.revision import at_commit, split_file
+from randviz.sweeping.api import run_job
+
+MOST_REVISIONS = 1000
+AT_ONCE = 10  # revisions whose rounds interleave; each may hold a process and its buffers
+_OPTIONS = [f.name for f in fields(Selection) if f.name not in ("ops", "impls", "baseline", "study")]
+
+
+def history(op: Any, impl: str, revs: Any, *, progress: bool = True, **options: Any) -> History:
+    """Times and checks one function at many commits. Ctrl-C returns what has finished.
+
+    Args:
+        op: The operation, as in `randviz.sweep`.
+        impl: A function in a file under git: "k.py:f", "k.cpp:f" or "k.cu:f".
+        revs: A range such as "main~20..main", both ends included, or a list of revisions.
+        progress: Whether to show a progress bar.
+        options: Those of `randviz.sweep`, such as `sizes`, `dtypes`, `params` and `device`.
+    """
+    if strange := [name for name in options if name not in _OPTIONS]:
+        raise unknown("option", strange[0], _OPTIONS)
+    result = follow(Selection(ops=op, **options), impl, revs, progress)
+    if not result.complete:
+        warnings.warn("It was interrupted. This History holds what had finished.", stacklevel=2)
+    return result
+
+
+def follow(
+    selection: Selection,
+    impl: str,
+    revs: Any,
+    progress: bool,
+    save: Callable[[History], object] = lambda so_far: None,
+) -> History:
+    if not isinstance(impl, str):
+        raise InputError("history reads the function from git; name it as 'k.py:f'")
+    path, name = split_file(impl.strip())
+    root, file = place_of(path)
+    by_label = _labelled(read_revisions(root, revs))
+    waiting, runs = list(by_label), list[Record]()
+    command = ""
+    while waiting:
+        working = Trend(runs).working
+        ran = [label for label in by_label if label in working]
+        carried = list(dict.fromkeys(ran[:1] + ran[-1:]))
+        new, waiting = waiting[: AT_ONCE - len(carried)], waiting[AT_ONCE - len(carried) :]
+        sources = {k: at_commit(k, root, file, name, by_label[k]) for k in carried + new}
+        job = make_job(replace(selection, impls=sources, baseline=next(iter(sources))))
+        command = command or _command(f"{path}:{name}", revs, job.plan.command)
+        run = run_job(replace(job, survives_broken=True), progress, gather=False)
+        del job, sources  # and with them the revisions' files
+        runs.append(run.record)
+        state = "complete" if run.complete and not waiting else "unfinished"
+        described = {"function": f"{name} in {file}", "command": command, "commits": by_label}
+        result = History(HistoryRecord.model_validate({**described, "state": state, "runs": runs}))
+        save(result)
+        if not run.complete:
+            break
+    if result.complete and not result.trend.working:
+        raise InputError(f"no revision could be run: {[*result.trend.broken.values()][-1]}")
+    return result
+
+
+def read_revisions(root: Path, given: Any) -> list[Commit]:
+    """A range follows first parents, and starts at the commit that its first one was made on."""
+    found: list[Commit] = []
+    for word in map(str, listed(given)):
+        if "..." in word:
+            raise InputError(f"revs {word!r} has three dots; write a range as OLD..NEW")
+        if ".." not in word:
+            found.append(commit_of(root, word))
+            continue
+        old, new = (commit_of(root, end or "HEAD") for end in word.split("..", 1))
+        most = f"--max-count={MOST_REVISIONS + 1}"
+        if not (between := commits(root, "--first-parent", most, f"{old.id}..{new.id}")):
+            raise InputError(f"revs {word!r} holds no commit; write the older end first")
+        found += commits(root, "--first-parent", "-2", between[-1].id)[1:] + between[::-1]
+    found = list(dict.fromkeys(found))
+    if not 2 <= len(found) <= MOST_REVISIONS:
+        raise InputError(
+            f"a history takes 2 to {MOST_REVISIONS:,} revisions; give a range such as main~20..main"
+        )
+    return found
+
+
+def _labelled(revisions: list[Commit]) -> dict[str, Commit]:
+    """By as much of their ids as tells them apart."""
+    lengths = (n for n in range(7, 65) if len({c.id[:n] for c in revisions}) == len(revisions))
+    length = next(lengths)
+    return {commit.id[:length]: commit for commit in revisions}
+
+
+def _command(impl: str, revs: Any, run_command: str) -> str:
+    """From the command for one of its runs."""
+    words = iter(shlex.split(run_command)[2:])
+    kept = [word for word in words if word not in ("--impl", "--baseline") or not next(words)]
+    own = ["--impl", without_home(impl), "--revs", ",".join(map(str, listed(revs)))]
+    return shlex.join(["randviz", "history", *kept, *own])
