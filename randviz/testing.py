@@ -2,8 +2,14 @@
 
 from typing import Any
 
-import randviz
+from randviz.correctness.api import check
 from randviz.errors import InputError
+from randviz.operations.catalogue import is_builtin
+from randviz.plan.sizes import read_share
+from randviz.results import gates
+from randviz.results.run import Run
+from randviz.sources.operations import read_operations
+from randviz.sweeping.api import sweep
 
 
 def assert_fits(source: Any, law: Any, *arguments: Any, **options: Any) -> Any:
@@ -12,7 +18,8 @@ def assert_fits(source: Any, law: Any, *arguments: Any, **options: Any) -> Any:
     `seed` is 0 unless it is given, so that a test repeats.
     """
     __tracebackhide__ = True  # for pytest
-    result = randviz.check(source, law, *arguments, **{"seed": 0} | options)
+    options.setdefault("seed", 0)
+    result = check(source, law, *arguments, **options)
     if not result:
         fits = result if isinstance(result, tuple) else [result]
         raise AssertionError("\n".join(str(fit) for fit in fits if not fit))
@@ -27,7 +34,7 @@ def assert_not_slower(
     allowed: str | float = "5%",
     fail_on_unclear: bool = False,
     **options: Any,
-) -> "randviz.Run":
+) -> Run:
     """Sweeps `source` beside `baseline`, and returns the Run if it is right and no slower.
 
     Args:
@@ -38,11 +45,6 @@ def assert_not_slower(
         fail_on_unclear: Whether to fail also where a larger slowdown could not be ruled out.
         options: For `randviz.sweep`. With `fit=False` the output is not checked.
     """
-    from randviz.operations.catalogue import is_builtin
-    from randviz.plan.sizes import read_share
-    from randviz.results import gates
-    from randviz.sources.operations import read_operations
-
     __tracebackhide__ = True
     allowance = read_share(allowed, "allowed")
     if baseline is None:
@@ -51,7 +53,8 @@ def assert_not_slower(
             raise InputError(f"{first.name} has no implementation of its own; give a baseline")
         baseline = "torch" if is_builtin(first) else first.oracle
     impls = {"baseline": baseline, "candidate": source}
-    run = randviz.sweep(op, impls=impls, baseline="baseline", **{"progress": False} | options)
+    options.setdefault("progress", False)
+    run = sweep(op, impls=impls, baseline="baseline", **options)
     reasons = gates.slowdowns(run, allowance, fail_on_unclear)
     # A fault of the baseline's is not the candidate's.
     reasons += gates.failed_fits(run, only="candidate") if run.plan.fit else []

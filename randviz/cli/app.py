@@ -5,6 +5,7 @@ import typer
 from randviz.cli.check import check
 from randviz.cli.compare import compare
 from randviz.cli.dashboard import dashboard
+from randviz.cli.history import history
 from randviz.cli.listing import list_operations
 from randviz.cli.report import report
 from randviz.cli.run import run
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, check, compare, report, dashboard):
+for command in (run, check, compare, history, report, dashboard):
     app.command()(command)
 app.command("list")(list_operations)
 app.command(

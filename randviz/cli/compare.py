@@ -24,6 +24,7 @@ def compare(
     style: options.Format = "table",
     fail_if_slower: options.FailIfSlower = None,
     fail_on_fit: options.FailOnFit = False,
+    fail_on_unclear: options.FailOnUnclear = False,
 ) -> None:
     """Compare two saved runs. With -o, also writes NAME.html, NAME.csv or NAME.md."""
     from randviz.results import comparison
@@ -33,4 +34,4 @@ def compare(
     if output:
         say_written(write_result(result, output, style_of_file(output, shown_as), overwrite))
     show(result, shown_as)
-    apply_gates(result, allowance, fail_on_fit)
+    apply_gates(result, allowance, fail_on_fit, fail_on_unclear)

@@ -10,6 +10,22 @@ from randviz.operations.catalogue import find_builtin
 from randviz.operations.parameters import from_text
 from randviz.plan.sizes import join_thousands, read_share
 
+Texts = list[str] | None
+Dtypes = Annotated[Texts, Option("--dtype", "--dtypes", help="float32, bf16, ... or all.")]
+Sizes = Annotated[
+    Texts, Option("--sizes", "--size", help="2**10..2**24, 1e6, 1M, 200x300x400 or a list.")
+]
+Devices = Annotated[Texts, Option(help="cpu or cuda. Default: cuda if there is a GPU.")]
+Threads = Annotated[Texts, Option(help="CPU thread counts, as in 1,8. Default: all.")]
+Params = Annotated[
+    Texts, Option("--param", "--params", help="std=2, std=1,2, mean=tensor or dim=0.")
+]
+Layouts = Annotated[Texts, Option(help="contiguous, strided, transposed, misaligned.")]
+Fit = Annotated[bool, Option(help="Check each implementation's output.")]
+Samples = Annotated[str | None, Option(help="Samples for each fit check.")]
+Cache = Annotated[str | None, Option(help="cold or warm. Default: cold.")]
+Budget = Annotated[float | None, Option(help="Seconds of sampling for each point.")]
+Timeout = Annotated[float, Option(help="Seconds until a case counts as hung.")]
 Output = Annotated[
     str | None, Option("--output", "-o", metavar="NAME", help="The name of the files to write.")
 ]

@@ -11,8 +11,11 @@ from randviz.errors import InputError, one_of
 
 if TYPE_CHECKING:
     from randviz.results.comparison import Comparison
+    from randviz.results.history import History
     from randviz.results.run import Run
     from randviz.results.traces import Trace
+
+    Shown: TypeAlias = Run | Comparison | History
 
 Style: TypeAlias = Literal["table", "markdown", "md", "csv"]
 
@@ -33,9 +36,7 @@ def style_of_file(output: str | None, printed: Style | None) -> Style | None:
     return wanted
 
 
-def write_result(
-    result: "Run | Comparison", output: str, style: Style | None, overwrite: bool
-) -> Path:
+def write_result(result: "Shown", output: str, style: Style | None, overwrite: bool) -> Path:
     """In the format that `style_of_file` gave, or else as the report."""
     from randviz.results.files import stem, write_text
 
@@ -44,18 +45,20 @@ def write_result(
     return result.report(f"{stem(output)}.html", overwrite)
 
 
-def _text(result: "Run | Comparison", style: Style) -> str:
+def _text(result: "Shown", style: Style) -> str:
     return result.to_csv() if style == "csv" else result.to_markdown()
 
 
-def show_table(result: "Run | Comparison | Trace") -> None:
+def show_table(result: "Shown | Trace") -> None:
     from rich.console import Console
 
+    from randviz.results.history import History
+    from randviz.views.history_page import summary
     from randviz.views.terminal import print_result
 
     console = Console()
     with console.capture() as captured:
-        print_result(result, console)
+        print_result(summary(result) if isinstance(result, History) else result, console)
     write(captured.get())
 
 
@@ -69,7 +72,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def show(result: "Run | Comparison", style: Style) -> None:
+def show(result: "Shown", style: Style) -> None:
     if style == "table":
         show_table(result)
     else:
@@ -84,12 +87,13 @@ def say(line: str) -> None:
     write(f"{line}\n", sys.stderr)
 
 
-def apply_gates(result: "Run | Comparison", allowance: float | None, on_fit: bool) -> None:
-    from randviz.results.gates import failed_fits, slowdowns
+def apply_gates(
+    result: "Run | Comparison", allowance: float | None, on_fit: bool, on_unclear: bool
+) -> None:
+    from randviz.results.gates import failures
 
-    reasons = [] if allowance is None else slowdowns(result, allowance)
-    reasons += failed_fits(result) if on_fit else []
-    for reason in dict.fromkeys(reasons):
+    reasons = failures(result, allowance, on_fit, on_unclear)
+    for reason in reasons:
         say(f"Gate failed: {reason}")
     if reasons:
         raise typer.Exit(1)

@@ -17,7 +17,7 @@ from randviz.errors import InputError
 
 
 def report(
-    run_file: Annotated[str, Argument(help="A saved run, a .nsys-rep or its .sqlite export.")],
+    run_file: Annotated[str, Argument(help="A saved run or history, a .nsys-rep or a .sqlite.")],
     output: options.Output = None,
     overwrite: options.Overwrite = False,
     style: Annotated[
@@ -33,10 +33,17 @@ def report(
         show_table(open_trace(run_file))
         return
 
-    from randviz.results.run import load
+    from randviz.results.files import IsHistoryError
+    from randviz.results.history import History, load_history
+    from randviz.results.run import Run, load
 
     shown_as = read_style(style) if style else None
-    written_as, run = style_of_file(output, shown_as), load(run_file)
+    written_as = style_of_file(output, shown_as)
+    run: Run | History
+    try:
+        run = load(run_file)
+    except IsHistoryError:
+        run = load_history(run_file)
     if output or not shown_as:
         say_written(write_result(run, output or run_file, written_as, overwrite))
     if shown_as and shown_as != written_as:

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from randviz.cli import options
+from randviz.cli.options import Texts
 from randviz.cli.output import (
     apply_gates,
     read_style,
@@ -24,51 +25,43 @@ if TYPE_CHECKING:
     from randviz.plan.plan import Job
     from randviz.results.run import Run
 
-Texts = list[str] | None
-
 
 def run(
     ops: Annotated[
         Texts, Argument(metavar="[OP]...", help="normal, var, all, ops.py:name or 'gamma(2)'.")
     ] = None,
     study: Annotated[str | None, Option(help="A built-in study, in place of operations.")] = None,
-    dtype: Annotated[
-        Texts, Option("--dtype", "--dtypes", help="float32, bf16, ... or all.")
-    ] = None,
-    sizes: Annotated[
-        Texts, Option("--sizes", "--size", help="2**10..2**24, 1e6, 1M, 200x300x400 or a list.")
-    ] = None,
-    device: Annotated[Texts, Option(help="cpu or cuda. Default: cuda if there is a GPU.")] = None,
-    threads: Annotated[Texts, Option(help="CPU thread counts, as in 1,8. Default: all.")] = None,
+    dtype: options.Dtypes = None,
+    sizes: options.Sizes = None,
+    device: options.Devices = None,
+    threads: options.Threads = None,
     impl: Annotated[
         Texts,
         Option(
             "--impl",
             "--impls",
-            help="[LABEL=]NAME, file.py:function or another Python. Default: torch and randviz.",
+            help="[LABEL=]NAME, k.py:f, k.cu:f, k.cpp:f, module:f, git:REV:k.py:f or another "
+            "Python. Default: torch and randviz.",
         ),
     ] = None,
-    param: Annotated[
-        Texts, Option("--param", "--params", help="std=2, std=1,2, mean=tensor or dim=0.")
-    ] = None,
-    layout: Annotated[Texts, Option(help="contiguous, strided, transposed, misaligned.")] = None,
+    param: options.Params = None,
+    layout: options.Layouts = None,
     baseline: Annotated[
         str | None, Option(help="The label to compare with. Default: first.")
     ] = None,
-    fit: Annotated[bool, Option(help="Check each implementation's output.")] = True,
-    samples: Annotated[str | None, Option(help="Samples for each fit check.")] = None,
-    cache: Annotated[str | None, Option(help="cold or warm. Default: cold.")] = None,
+    fit: options.Fit = True,
+    samples: options.Samples = None,
+    cache: options.Cache = None,
     metric: options.Metric = None,
-    budget: Annotated[float | None, Option(help="Seconds of sampling for each point.")] = None,
-    timeout: Annotated[
-        float, Option(help="Seconds until a case counts as hung.")
-    ] = DEFAULT_TIMEOUT_S,
+    budget: options.Budget = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     tool: Annotated[str | None, Option(help="Capture the cases with nsys or ncu as well.")] = None,
     output: options.Output = None,
     overwrite: options.Overwrite = False,
     style: options.Format = "table",
     fail_if_slower: options.FailIfSlower = None,
     fail_on_fit: options.FailOnFit = False,
+    fail_on_unclear: options.FailOnUnclear = False,
     watch: Annotated[
         bool, Option("--watch", help="Run again at each save, and compare with the run before.")
     ] = False,
@@ -96,7 +89,8 @@ def run(
     )
     job, shown_as = make_job(selection), read_style(style)
     allowance = options.read_allowance(fail_if_slower)
-    if allowance is not None and len(job.sources) < 2:
+    on_speed = allowance is not None or fail_on_unclear
+    if on_speed and len(job.sources) < 2:
         raise InputError("--fail-if-slower needs two implementations; or use randviz compare")
     if fail_on_fit and not fit:
         raise InputError("--fail-on-fit needs the fit checks; leave out --no-fit")
@@ -107,7 +101,7 @@ def run(
     from randviz.sweeping.ranks import torchrun_rank
     from randviz.tracing.recording import record
 
-    if watch and (allowance is not None or fail_on_fit or torchrun_rank() is not None):
+    if watch and (on_speed or fail_on_fit or torchrun_rank() is not None):
         raise InputError("--watch goes on until Ctrl-C, so it cannot go with a gate or torchrun")
     written_as = style_of_file(output, shown_as)
     name = output[: -len(Path(output).suffix)] if output and written_as else output
@@ -136,6 +130,6 @@ def run(
             say(lost.sentence)
         say(f"Interrupted; {len(result.record.points)} points had finished.")
         raise typer.Exit(128 + signal.SIGINT)
-    apply_gates(result, allowance, fail_on_fit)
+    apply_gates(result, allowance, fail_on_fit, fail_on_unclear)
     if all(point.status != "ok" for point in result.record.points):
         raise InputError(f"no point could be timed: {result.record.points[0].cause}")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pydantic
 import pydantic_core
@@ -138,7 +138,16 @@ def claimed_name(name: PathLike | None, overwrite: bool) -> Iterator[str]:
             path.unlink()
 
 
+class IsHistoryError(InputError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is a history; open it with randviz report or load_history")
+
+
 def read_record(path: PathLike) -> Record:
+    return parse_record(read_bytes(path), str(Path(path).expanduser()))
+
+
+def read_bytes(path: PathLike) -> bytes:
     source = Path(path).expanduser()
     try:
         with source.open("rb") as file:
@@ -148,17 +157,29 @@ def read_record(path: PathLike) -> Record:
         raise InputError(f"cannot read {source}: {error.strerror}") from error
     if too_large:
         raise InputError(f"{source} is past the limit of {MAX_FILE_BYTES >> 20} MiB for a run file")
-    return parse_record(content, str(source))
+    return content
 
 
 def parse_record(content: bytes, name: str) -> Record:
+    data = parse_json(content, name, "run")
+    if "points" not in data or (data.get("state") == "complete" and not data["points"]):
+        raise InputError(f"{name} is damaged at points: they are missing")
+    with naming_damage(name):
+        return Record.model_validate(migrated(data))
+
+
+def parse_json(content: bytes, name: str, kind: str) -> dict[str, Any]:
+    """Of a "run" or a "history" file, in a format that we can read."""
     try:
         text = content.decode("utf-8-sig")
         data = pydantic_core.from_json(text)
     except ValueError as error:
         raise InputError(f"{name} is damaged, or is not a JSON run file: {error}") from error
-    if not isinstance(data, dict) or data.get("format") != "randviz-run":
-        raise InputError(f"{name} is not a randviz run file")
+    found = data.get("format") if isinstance(data, dict) else None
+    if (kind, found) == ("run", "randviz-history"):
+        raise IsHistoryError(name)
+    if found != f"randviz-{kind}":
+        raise InputError(f"{name} is not a randviz {kind} file")
     if not isinstance(version := data.get("version"), int | float) or version < 1:
         raise InputError(f"{name} is damaged at version: {version!r} is no format's number")
     if version not in range(1, FORMAT_VERSION + 1):
@@ -166,10 +187,13 @@ def parse_record(content: bytes, name: str) -> Record:
             f"{name} has format {version!r}, and this randviz reads up to {FORMAT_VERSION}; "
             "upgrade randviz to open a newer file"
         )
-    if "points" not in data or (data.get("state") == "complete" and not data["points"]):
-        raise InputError(f"{name} is damaged at points: they are missing")
+    return dict(data)
+
+
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
     try:
-        return Record.model_validate(migrated(data))
+        yield
     except (KeyError, TypeError, AttributeError) as error:  # in a migration
         raise InputError(f"{name} is damaged: {type(error).__name__}: {error}") from error
     except pydantic.ValidationError as error:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from randviz.plan.plan import Metric
+from randviz.plan.plan import Metric, Plan
 from randviz.plan.sizes import show_shape
 from randviz.results.record import Check, Outcome, Point, Record
 from randviz.timing.intervals import Estimate, count_outliers, median_estimate
@@ -109,6 +109,15 @@ def fit_verdicts(checks: Iterable[Check]) -> Callable[[Point], str]:
     return lambda point: found.get(series_key(point), "unchecked")
 
 
+def speedup_of(plan: Plan, base: Point, point: Point, metric: Metric) -> tuple[Estimate, str]:
+    """For two points of one workload, with its verdict."""
+    speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
+    apart = base.case.impl in plan.elsewhere or point.case.impl in plan.elsewhere
+    noise = noise_of(point.case.device, metric, apart)
+    speedup = unless_void(speedup.widened(machine_change(base, point) if apart else 1), base, point)
+    return speedup, verdict(speedup, noise.margin, noise.same)
+
+
 def speedups_frame(
     record: Record, checks: Iterable[Check], baseline: str, metric: Metric
 ) -> pd.DataFrame:
@@ -119,12 +128,7 @@ def speedups_frame(
     for point in timed:
         base = baselines.get((point.rank, point.case.workload))
         if base is not None and base is not point:
-            speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
-            apart = baseline in record.plan.elsewhere or point.case.impl in record.plan.elsewhere
-            noise = noise_of(point.case.device, metric, apart)
-            speedup = speedup.widened(machine_change(base, point) if apart else 1)
-            speedup = unless_void(speedup, base, point)
-            said = verdict(speedup, noise.margin, noise.same)
+            speedup, said = speedup_of(record.plan, base, point, metric)
             bound = host_bound(point) or host_bound(base)
             rows.append((*point_key(point), *speedup, said, fit_of(point), bound))
     return pd.DataFrame(rows, columns=POINT_KEYS + SPEEDUP_COLUMNS)

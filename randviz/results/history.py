@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+from pydantic import Field
 
 from randviz.results import frames
 from randviz.results.changes import Change, Trend, changes_of
-from randviz.results.files import PathLike, write_text
+from randviz.results.files import PathLike, naming_damage, parse_json, read_bytes, write_text
+from randviz.results.migrations import migrated
 from randviz.results.record import FORMAT_VERSION, Record
 from randviz.results.run import Run
 from randviz.sources.git import Commit
@@ -23,7 +25,7 @@ class HistoryRecord(Stored):
     command: str
     commits: dict[str, Commit]  # by label, oldest first
     # Each after the first also times the first and the latest revision that had run before it.
-    runs: tuple[Record, ...]
+    runs: tuple[Record, ...] = Field(min_length=1)
 
 
 class History:
@@ -58,7 +60,7 @@ class History:
 
     @cached_property
     def timings(self) -> pd.DataFrame:
-        """One row for each point. `speedup` is over the first revision, `step` over the previous."""
+        """A row for each point. `speedup` is over the first revision, `step` over the previous."""
         rows = [
             (
                 *(commit.id, commit.date, commit.subject, *frames.point_key(one.point)),
@@ -89,7 +91,7 @@ class History:
         return to_markdown(self)
 
     def to_csv(self) -> str:
-        from randviz.views.spreadsheet import inert_csv
+        from randviz.views.csv import inert_csv
 
         return inert_csv(self.timings)
 
@@ -106,3 +108,11 @@ class History:
     def __repr__(self) -> str:
         revisions, changes = len(self.record.commits), len({c.label for c in self.found})
         return f"<History: {revisions} revisions, {changes} with a change, {self.record.state}>"
+
+
+def load_history(path: PathLike) -> History:
+    """Opens a history's file. It is plain JSON: loading one never runs code."""
+    data = parse_json(read_bytes(path), str(path), "history")
+    with naming_damage(str(path)):
+        runs = [migrated(run) for run in data["runs"]]
+        return History(HistoryRecord.model_validate(data | {"runs": runs}))

@@ -16,7 +16,7 @@ from randviz.privacy import without_home
 from randviz.sources.function import home_of
 from randviz.sources.parcel import Parcel
 from randviz.sources.python_file import FileSource, read_file_source
-from randviz.sources.versions import CodeVersion, in_checkout
+from randviz.sources.versions import CodeVersion, in_checkout, local_files
 
 _WORD = re.compile(r"(?:\([^)]*\)?|[^,;\s(])+")  # commas and spaces separate, outside brackets
 
@@ -66,6 +66,11 @@ class OperationSource:
         else:
             operation = OPERATIONS[self.name]
         return operation
+
+    def files(self) -> list[Path]:
+        if self.file:
+            return self.file.files()
+        return local_files(Path(self.home)) if self.home else []
 
     def version(self) -> CodeVersion | None:
         if self.parcel:

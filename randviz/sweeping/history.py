@@ -21,7 +21,9 @@ from randviz.sweeping.api import run_job
 
 MOST_REVISIONS = 1000
 AT_ONCE = 10  # revisions whose rounds interleave; each may hold a process and its buffers
-_OPTIONS = [f.name for f in fields(Selection) if f.name not in ("ops", "impls", "baseline", "study")]
+_OPTIONS = [
+    f.name for f in fields(Selection) if f.name not in ("ops", "impls", "baseline", "study")
+]
 
 
 def history(op: Any, impl: str, revs: Any, *, progress: bool = True, **options: Any) -> History:

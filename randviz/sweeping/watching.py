@@ -10,12 +10,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from randviz.plan.plan import Job
-from randviz.sources.function import FunctionSource
-from randviz.sources.interpreter import InterpreterSource
 from randviz.sources.operations import OperationSource
-from randviz.sources.python_file import FileSource
 from randviz.sources.source import Source
-from randviz.sources.versions import local_files
 
 POLL_S = 0.25
 
@@ -23,17 +19,12 @@ Code: TypeAlias = Source | OperationSource
 _Stamp: TypeAlias = tuple[int, int] | None
 
 
-def files_of(code: Code | None) -> list[Path]:
-    """The files whose saving may change this code. Each kind of source that has some is here."""
-    match code:
-        case FileSource(path=path) | FunctionSource(path=path) | OperationSource(home=path) if path:
-            try:
-                return local_files(Path(path))
-            except OSError:  # it is gone for now, and is watched for its return
-                return [Path(path)]
-        case InterpreterSource(inner=inner) | OperationSource(file=inner):
-            return files_of(inner)
-    return []
+def files_of(code: Code) -> list[Path]:
+    """The files whose saving may change this code."""
+    try:
+        return code.files()
+    except FileNotFoundError as error:  # it is gone for now, and is watched for its return
+        return [Path(error.filename)]
 
 
 def code_of(job: Job) -> list[Code]:

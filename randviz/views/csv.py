@@ -23,6 +23,10 @@ def to_csv(result: Result) -> str:
         fits = result.fits[[*SERIES_KEYS, "verdict"]].rename(columns={"verdict": "fit"})
         table = result.timings.assign(baseline=result.plan.baseline)
         table = _joined(_joined(table, speedups, POINT_KEYS), fits, SERIES_KEYS)
+    return inert_csv(table)
+
+
+def inert_csv(table: pd.DataFrame) -> str:
     return table.map(_inert).to_csv(index=False, lineterminator="\n")
 
 

@@ -50,14 +50,21 @@ def _trend(history: History, lines: list[list[Timed]]) -> tuple[list[Key], Figur
     # Where there is no room for every revision, those with a change have first call.
     step = -(-len(labels) // MOST_TICKS)
     marked = list(map(labels.index, kinds))[:MOST_TICKS]
-    ticks = marked + [i for i in range(0, len(labels), step) if all(abs(i - m) >= step for m in marked)]
-    subjects = (shorten(history.record.commits[labels[i]].subject, LONGEST_SUBJECT, placeholder="…") for i in ticks)
+    ticks = marked + [
+        i for i in range(0, len(labels), step) if all(abs(i - m) >= step for m in marked)
+    ]
+    subjects = (
+        shorten(history.record.commits[labels[i]].subject, LONGEST_SUBJECT, placeholder="…")
+        for i in ticks
+    )
     speedups = [one.overall.speedup.value for line in lines for one in line]
     layout = {
         "height": 430,
         "xaxis": {
             "tickvals": ticks,
-            "ticktext": [plain(f"{labels[i]} {text}") for i, text in zip(ticks, subjects, strict=True)],
+            "ticktext": [
+                plain(f"{labels[i]} {text}") for i, text in zip(ticks, subjects, strict=True)
+            ],
             "tickangle": -45,
             "range": [-0.5, len(labels) - 0.5],
             "automargin": True,

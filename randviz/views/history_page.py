@@ -27,18 +27,23 @@ def page_html(history: History) -> str:
     return str(with_scripts(Markup().join(parts)))
 
 
+def summary(history: History) -> terminal.Summary:
+    statements = conclusion(history) + caveats(history)
+    return terminal.Summary(statements, _setting(history), revisions_table(history))
+
+
 def to_markdown(history: History) -> str:
-    statements, table = conclusion(history) + caveats(history), revisions_table(history)
-    return markdown.summary(statements, _setting(history), table, history.record.command)
+    return markdown.summary(*summary(history), history.record.command)
 
 
 def to_text(history: History) -> str:
-    statements = conclusion(history) + caveats(history)
-    return terminal.to_text(terminal.Summary(statements, _setting(history), revisions_table(history)))
+    return terminal.to_text(summary(history))
 
 
 def _title(history: History) -> str:
-    return f"{history.record.function}, over {units.counted(len(history.record.commits), 'revision')}"
+    return (
+        f"{history.record.function}, over {units.counted(len(history.record.commits), 'revision')}"
+    )
 
 
 def _setting(history: History) -> str:

@@ -25,7 +25,9 @@ def caveats(history: History) -> list[Statement]:
     trend, found = history.trend, []
     if not history.complete:
         done = f"{len(trend.working) + len(trend.broken)} of {len(history.record.commits)}"
-        found.append(Statement("warn", "The history is unfinished", f"It reached {done} revisions."))
+        found.append(
+            Statement("warn", "The history is unfinished", f"It reached {done} revisions.")
+        )
     by_cause: dict[str, list[str]] = {}
     for label in (label for label in history.record.commits if label in trend.broken):
         by_cause.setdefault(trend.broken[label][:_LONGEST_CAUSE], []).append(label)
@@ -90,10 +92,14 @@ def _fit(history: History) -> Statement:
         return Statement(TONES[verdict], headline, _places(history, changes, False) + rest)
     verdicts = {_verdict(history, label) for label in history.trend.working}
     if verdicts == {""}:
-        return Statement("warn", "The output was not checked", "Nothing here says that it is right.")
+        return Statement(
+            "warn", "The output was not checked", "Nothing here says that it is right."
+        )
     verdict = min(verdicts - {""}, key=_WORST_FIRST.index)
     checks = (check for by_label in history.trend.checks.values() for check in by_label.values())
-    fit = next(c.fit for c in checks if c.fit.verdict == verdict and c.case.impl in history.trend.working)
+    fit = next(
+        c.fit for c in checks if c.fit.verdict == verdict and c.case.impl in history.trend.working
+    )
     if len(verdicts) > 1:
         return Statement(TONES[verdict], "Some revisions were not checked", fit.summary)
     headline = f"The fit verdict is {verdict} at every revision that ran"
@@ -115,7 +121,9 @@ def _output(history: History) -> Iterator[Statement]:
 
 def _verdict(history: History, label: str) -> str:
     """The worst among a revision's checks; empty if it has none."""
-    found = [checks[label].fit.verdict for checks in history.trend.checks.values() if label in checks]
+    found = [
+        checks[label].fit.verdict for checks in history.trend.checks.values() if label in checks
+    ]
     return min(found, key=_WORST_FIRST.index, default="")
 
 
@@ -132,7 +140,10 @@ def revisions_table(history: History) -> Table:
         speeds = [change.speedup for change in changes if change.kind == "speed"]
         mean = geometric_mean(speeds or [1])
         verdict = _verdict(history, label)
-        row += [_mean(timed), Cell(units.change(mean) * bool(speeds), "bad" if mean < 1 else "good")]
+        row += [
+            _mean(timed),
+            Cell(units.change(mean) * bool(speeds), "bad" if mean < 1 else "good"),
+        ]
         row.append(Cell(verdict, TONES.get(verdict, "")))
         rows.append([*row, Cell("changed" * any(c.kind == "output" for c in changes), "warn")])
     columns = [Column("Commit", False), Column("Date", False, minor=True), Column("Subject", False)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -42,11 +43,27 @@ def to_markdown(result: Result) -> str:
         summary = "Some of the points" if room.left_out else "Every point"
         detail = [f"<details><summary>{summary}</summary>", *detail, "</details>"]
     if room.left_out:
-        closing.append(
-            f"*Left out to fit GitHub's {MOST_CHARACTERS:,} characters: "
-            f"{units.counted(room.left_out, 'section')}. The HTML report has everything.*"
-        )
+        closing.append(_notice(units.counted(room.left_out, "section")))
     return "\n\n".join([*opening, *leading, *detail, *closing, *command]) + "\n"
+
+
+def summary(statements: Sequence[Statement], where: str, table: Table, command: str) -> str:
+    """A conclusion and one table, which loses its last rows if it would not fit a comment."""
+    opening, closing = [_opening(statements), _text(where)], _fenced(command)
+    room = MOST_CHARACTERS - _NOTICE_ROOM - sum(map(_length, [*opening, closing]))
+    rows = table.rows
+    while len(body := _table(replace(table, rows=rows))) > room and len(rows) > 1:
+        rows = rows[: len(rows) * 4 // 5]
+    if left_out := len(table.rows) - len(rows):
+        body += f"\n\n{_notice(units.counted(left_out, 'row'))}"
+    return "\n\n".join([*opening, body, closing]) + "\n"
+
+
+def _notice(left_out: str) -> str:
+    return (
+        f"*Left out to fit GitHub's {MOST_CHARACTERS:,} characters: {left_out}. "
+        "The HTML report has everything.*"
+    )
 
 
 class _Room:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import rich.table
 from rich import box
@@ -28,13 +29,27 @@ NARROWEST_TEXT = 16  # a column of words may be wrapped down to this
 _STYLES = {"good": "green", "bad": "red", "warn": "yellow", "quiet": "dim", "best": "bold", "": ""}
 
 
-def to_text(result: Result | Trace) -> str:
+class Summary(NamedTuple):
+    """A conclusion and one table."""
+
+    statements: Sequence[Statement]
+    setting: str
+    table: Table
+
+
+def to_text(result: Result | Trace | Summary) -> str:
     buffer = io.StringIO()
     print_result(result, Console(file=buffer, width=100, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
 
-def print_result(result: Result | Trace, console: Console) -> None:
+def print_result(result: Result | Trace | Summary, console: Console) -> None:
+    if isinstance(result, Summary):
+        for statement in result.statements:
+            _print_statement(statement, console)
+        console.print(_text(result.setting, "dim"))
+        _print_table(result.table, console)
+        return
     if isinstance(result, Trace):
         _print_trace(result, console)
         return

@@ -53,31 +53,37 @@ def test_a_function_that_cannot_travel_says_what_to_do():
         pack_function(lambda out: lock)
 
 
-@pytest.mark.parametrize(
-    "plain", [lambda out: out, torch.nn.Identity()], ids=["function", "module"]
-)
-def test_a_compiled_function_says_what_to_do(plain):
-    compiled = torch.compile(plain, backend="eager")
-    with pytest.raises(InputError, match=r"torch\.compile .*file\.py:name.*functools\.cache"):
-        pack_function(lambda out: compiled(out))
+class Doubling(torch.nn.Module):
+    def forward(self, x):
+        return 2 * x
+
+
+@pytest.mark.parametrize("dynamic", [True, False])
+@pytest.mark.parametrize("plain", [lambda x: 2 * x, Doubling()], ids=["function", "module"])
+def test_what_torch_compile_returns_keeps_its_options(plain, dynamic):
+    def backend(graph, inputs, options):
+        symbolic = any(isinstance(value, torch.SymInt) for value in inputs)
+        return lambda *given: [graph(*given)[0] + options["shift"] + 100 * symbolic]
+
+    torch.compiler.reset()
+    compiled = torch.compile(plain, backend=backend, dynamic=dynamic, options={"shift": 10})
+    rebuilt = pack_function(compiled).parcel.open()
+    assert rebuilt is not compiled
+    assert rebuilt(torch.ones(3)).tolist() == [12 + 100 * dynamic] * 3
 
 
 COMPILES_IN_THE_WORKER = """
-import functools, randviz, torch
+import randviz, torch
 
 def mine(out):
     assert torch.compiler.is_compiling()
     out.zero_()
 
-@functools.cache
-def compiled():
-    return torch.compile(mine, backend="eager", dynamic=False)
-
-impls = lambda out: compiled()(out)
+impls = torch.compile(mine, backend="eager", dynamic=False)
 run = randviz.sweep(impls=impls, sizes=range(1, 12), device="cpu", threads=1, fit=False)
 assert set(run.timings.status) == {"ok"}, list(run.timings.cause)
 """
 
 
-def test_a_cached_helper_compiles_in_the_worker_for_every_size():
+def test_it_compiles_in_the_worker_for_every_size():
     subprocess.run([sys.executable, "-c", COMPILES_IN_THE_WORKER], check=True)
