@@ -8,8 +8,24 @@ from typer import Option
 from randviz.errors import InputError
 from randviz.operations.catalogue import find_builtin
 from randviz.operations.parameters import from_text
-from randviz.plan.sizes import join_thousands
+from randviz.plan.sizes import join_thousands, read_share
 
+Texts = list[str] | None
+Dtypes = Annotated[Texts, Option("--dtype", "--dtypes", help="float32, bf16, ... or all.")]
+Sizes = Annotated[
+    Texts, Option("--sizes", "--size", help="2**10..2**24, 1e6, 1M, 200x300x400 or a list.")
+]
+Devices = Annotated[Texts, Option(help="cpu or cuda. Default: cuda if there is a GPU.")]
+Threads = Annotated[Texts, Option(help="CPU thread counts, as in 1,8. Default: all.")]
+Params = Annotated[
+    Texts, Option("--param", "--params", help="std=2, std=1,2, mean=tensor or dim=0.")
+]
+Layouts = Annotated[Texts, Option(help="contiguous, strided, transposed, misaligned.")]
+Fit = Annotated[bool, Option(help="Check each implementation's output.")]
+Samples = Annotated[str | None, Option(help="Samples for each fit check.")]
+Cache = Annotated[str | None, Option(help="cold or warm. Default: cold.")]
+Budget = Annotated[float | None, Option(help="Seconds of sampling for each point.")]
+Timeout = Annotated[float, Option(help="Seconds until a case counts as hung.")]
 Output = Annotated[
     str | None, Option("--output", "-o", metavar="NAME", help="The name of the files to write.")
 ]
@@ -20,6 +36,9 @@ Metric = Annotated[
 ]
 FailIfSlower = Annotated[
     str | None, Option(metavar="5%", help="Exit 1 if a point is slower by more than this.")
+]
+FailOnUnclear = Annotated[
+    bool, Option("--fail-on-unclear", help="Exit 1 also if a slowdown could not be ruled out.")
 ]
 FailOnFit = Annotated[
     bool, Option("--fail-on-fit", help="Exit 1 unless every output is shown to be right.")
@@ -50,10 +69,4 @@ def typed_params(texts: list[str] | None, ops: list[str]) -> dict[str, list[Any]
 
 
 def read_allowance(text: str | None) -> float | None:
-    """ "5%" as 0.05. A bare 0.05 could mean either, so small numbers need the sign."""
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", text)
-    if not found or (not found[2] and 0 < float(found[1]) < 2):
-        raise InputError(f"bad --fail-if-slower {text!r}; give a percentage such as 5%")
-    return float(found[1]) / 100
+    return None if text is None else read_share(text, "--fail-if-slower")
