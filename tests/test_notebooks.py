@@ -1,5 +1,6 @@
 """Every notebook runs from top to bottom. Only the sizes and sample counts are cut down."""
 
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -32,6 +33,7 @@ def outputs_of(name, folder, first=SHRINK):
 def test_they_are_all_there_and_hold_no_outputs():
     paths = list(NOTEBOOKS.glob("*.ipynb"))
     assert {p.stem for p in paths} == {
+        "cuda-kernel",
         "dashboard",
         "own-formula",
         "triton-kernel",
@@ -73,3 +75,12 @@ def test_a_users_formula_is_checked_and_timed(tmp_path):
     assert ">pass<" in checked
     assert "mine is" in swept or "mine shows" in swept
     assert "failed at" not in swept
+
+
+def test_a_cuda_file_is_timed_checked_and_traced(tmp_path, nsys):
+    shutil.copy(NOTEBOOKS / "normal.cu", tmp_path)
+    chosen, swept, checked, traced = outputs_of("cuda-kernel", tmp_path)
+    assert ("There is no GPU" in chosen) != torch.cuda.is_available()
+    assert "failed at" not in swept
+    assert ">pass<" in checked
+    assert "mine" in traced

@@ -51,3 +51,26 @@ def test_a_comparison_names_what_it_did_not_compare():
 
     renamed = randviz.compare(made_up(), made_up({"other": 2}))
     assert "by mine: not checked in the later run" in failed_fits(renamed)[0]
+
+
+def test_the_gates_are_a_method_of_a_run_and_of_a_comparison():
+    fast, slow = made_up(), made_up({"mine": 0.8}, verdicts={"mine": "fail"})
+    fast.gate("5%", fail_on_fit=True, fail_on_unclear=True)
+    slow.gate("30%")
+    with pytest.raises(AssertionError, match=r"mine float32 .*: 25.0% slower"):
+        slow.gate(0.05)
+    with pytest.raises(AssertionError, match="The tails stop"):
+        randviz.compare(fast, slow).gate(fail_on_fit=True)
+    with pytest.raises(randviz.InputError, match="choose a gate"):
+        fast.gate()
+
+
+def test_an_unclear_point_fails_only_on_request():
+    run = made_up({"mine": 1.0})
+    times = run.record.points[-1].latency_samples_s
+    noisy = [time_s * (0.7, 1.4)[index % 2] for index, time_s in enumerate(times)]
+    run = with_last_point(run, latency_samples_s=tuple(noisy))
+    run.gate("5%")
+    run.gate("50%", fail_on_unclear=True)
+    with pytest.raises(AssertionError, match=r"unclear, and may be up to 40.\d% slower"):
+        run.gate(fail_on_unclear=True)

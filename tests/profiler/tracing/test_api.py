@@ -124,6 +124,8 @@ def test_the_old_make_tensor_recipe_launches_several_kernels(nsys, tmp_path):
     old, new, ours = run.trace.summary.launches_per_call
     assert old > new == ours == 1
     assert run.trace.kernels.kernel.iloc[-1].startswith("randviz_")
+    names = run.trace.kernels.kernel
+    assert names[names.str.contains("vectorized_elementwise_kernel")].nunique() > 2
 
 
 @pytest.mark.gpu

@@ -1,0 +1,20 @@
+import pytest
+
+from randviz.results.changes import Trend, changes_of
+from tests.profiler.views.synthetic import made_up
+
+
+@pytest.mark.parametrize(
+    ("speeds", "expected"),
+    [
+        ([1, 1, 1, 1], []),
+        ([1, 0.8, 0.8, 1], [("r1", "r0", False), ("r3", "r2", False)]),
+        # No step is clear by itself, and none makes up most of the drift.
+        ([0.992, 0.984, 0.976, 0.968, 0.96, 0.95], [("r3", "torch", True)]),
+    ],
+    ids=["steady", "there and back", "drift"],
+)
+def test_a_step_is_placed_on_its_revision_and_a_drift_is_called_gradual(speeds, expected):
+    run = made_up({f"r{index}": speed for index, speed in enumerate(speeds)}, sizes=4096)
+    found = changes_of(Trend([run.record]), list(run.plan.implementations))
+    assert [(change.label, change.since, change.gradual) for change in found] == expected
