@@ -41,13 +41,13 @@ class DeviceTimer:
         return Sample(self._blocker.latency_s(batch, 1), host_s, 1, synchronises=True)
 
     def _refuse_other_streams(self, batch: Batch) -> None:
-        """Work that the events missed leaves the stream empty, or shows in the wall time."""
-        allowed_s = 1.2 * (batch.device_s + batch.host_s) + SLACK_S
+        """Work that the events missed leaves the stream empty, or goes on after the stream's."""
         for _ in range(3):
-            calls, start = self._make_calls(1), perf_counter()
-            run_batch(calls)
+            run_batch(self._make_calls(1))
+            torch.cuda.current_stream().synchronize()
+            start = perf_counter()
             torch.cuda.synchronize()
-            if perf_counter() - start < allowed_s and not self._blocker.saw_nothing(batch):
+            if perf_counter() - start < SLACK_S and not self._blocker.saw_nothing(batch):
                 return
         raise InputError(
             "its work is not on the current CUDA stream, and only a driver for CUDA 12.5 or later "

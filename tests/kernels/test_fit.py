@@ -72,7 +72,7 @@ def test_on_a_gpu(op, dtype, params):
 @pytest.mark.parametrize(
     ("op", "dtype", "params"),
     [case for case in EVERYDAY if case[1] in ("bfloat16", "float32") or case[0] == "randperm"]
-    + [case for case in TENSORS if case[1] == "float64"]
+    + [case for case in TENSORS if case[1] == "float64" or case[:2] == ("gamma", "float16")]
     + [case for case in SWITCHES if case[1] == "float32"],
     ids=str,
 )

@@ -89,7 +89,7 @@ class Band:
         law, format = self.cells.law, self.cells.format
         found = np.zeros(len(self.x), bool)
         for end in filter(np.isfinite, (float(law.low), float(law.high))):
-            reach = max(2.0**-120, abs(end) * 2.0**-17)
+            reach = max(2.0**-120, format.value(1), abs(end) * 2.0**-17)
             if format.floating and law.high - law.low > 2**10 * reach:
                 found |= np.abs(self.x - end) <= reach
         return found

@@ -108,7 +108,10 @@ class Contrast:
         label = (yardstick.dependence_labels if name == "dependence" else yardstick.labels)[index]
         if label.claim.endswith("apart"):
             seen, due = (f"{total / label.among:+.3f}" for total in (ours, theirs))
-            return f"{label.claim} move together by {seen}; the trusted function's do by {due}."
+            return (
+                f"{label.claim} move together by {seen}, within a call or from one call to the "
+                f"next; the trusted function's do by {due}."
+            )
         seen, due = pair(100 * ours / label.among, 100 * theirs / label.among)
         of = "" if label.claim.startswith("of ") else "of "
         return f"{seen}% {of}{label.claim}; for the trusted function, {due}%."

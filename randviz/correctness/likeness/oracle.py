@@ -133,6 +133,9 @@ class _Rounds:
     def _draw(self, by: Candidate) -> list[torch.Tensor]:
         results = self._guarded.call(by=by)
         if by is self._trusted:
+            # Skips some random numbers. torch's 16-bit CUDA dropout can use those of the next call
+            # too, and a sound function must not fail for lacking that dependence.
+            torch.rand(4, device=by.device)
             self._trusted_gives_nan |= any(first_nan(result) is not None for result in results)
         else:
             self._refuse_other_kinds([(result.shape, result.dtype) for result in results])

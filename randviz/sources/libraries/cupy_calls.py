@@ -58,7 +58,7 @@ CUPY = Library(
         "binomial": _sampler(
             lambda rng, shape, dtype, count, prob: rng.binomial(count, prob, shape), ("int64",)
         ),
-        "randperm": Routine(_load_randperm, ("int32",)),
+        "randperm": Routine(_load_randperm, ("int64",)),
     },
     devices=("cuda",),
     contiguous_only=True,

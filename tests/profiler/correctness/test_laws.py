@@ -74,7 +74,7 @@ def spoiled(value):
 @pytest.mark.parametrize(
     ("sampler", "finding"),
     [
-        (lambda a: draw_gamma(a.clamp(min=0.5)), "Where a is at most 0.7"),
+        (lambda a: draw_gamma(a.clamp(min=0.5)), r"Where a is at most 0\.[78]"),
         (lambda a: draw_gamma(a.roll(1)), "of their own law"),
         (lambda a: draw_gamma(a) * 1.03, "of their own law"),
         (spoiled(-1), r"At index \[12345\], where a=.*the value is -1, which its law never"),

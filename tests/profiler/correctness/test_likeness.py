@@ -26,8 +26,31 @@ def mask_like(x, p, shape=None):
 def test_other_arithmetic_is_no_fault(device):
     fit = check(lambda x, p: functional.dropout(x, p), device=device)
     assert (fit.verdict, fit.samples) == ("pass", 2**20)
-    assert check(lambda x, p: functional.dropout(x, p), device=device, dtype="bf16")
+    assert check(lambda x, p: functional.dropout(x.float(), p).to(x), device=device, dtype="bf16")
     assert randviz.Fit.model_validate_json(fit.model_dump_json()) == fit
+
+
+def test_calls_that_share_random_numbers_fail_and_are_not_held_up_as_the_standard():
+    def overlapping(x, p):
+        """Each eight elements draw eight numbers, and the generator advances by only four."""
+        words = [torch.rand(4)]
+        with torch.random.fork_rng():
+            words.append(torch.rand(4))
+        streams = [torch.Generator().manual_seed(int(w.double().sum() * 2**24)) for w in words]
+        u = torch.cat([torch.rand(x.numel() // 8, 4, generator=g) for g in streams], 1)
+        return x * (u.view(x.shape) >= p) / (1 - p)
+
+    assert "4 apart move together by -0.04" in check(overlapping).summary
+    trusting = Operation("dropout", params={"p": 0.1}, inputs=normal_inputs, like=overlapping)
+    assert check(dropout, trusting)
+
+
+@pytest.mark.gpu
+def test_torchs_bfloat16_dropout_fails_only_where_a_direct_count_agrees():
+    ones = torch.ones(1024, 8, dtype=torch.bfloat16, device="cuda")
+    first, second = (functional.dropout(ones, 0.5) for _ in range(2))
+    fit = check(lambda x, p: functional.dropout(x, p), device="cuda", dtype="bf16")
+    assert (fit.verdict == "fail") == torch.equal(first[:, 4:], second[:, :4])
 
 
 @pytest.mark.parametrize(

@@ -281,6 +281,10 @@ def is_confirmed(fit):
     if fit.op != "trunc_normal":
         return False
     bound, law = fit.params["a"], OPERATIONS[fit.op].law(**fit.params)
-    due = len(x) * law.cdf(bound * (1 - torch.finfo(x.dtype).eps / 4))
-    hits = int((torch.nn.init.trunc_normal_(x, **fit.params) == bound).sum())
-    return stats.poisson.sf(hits - 1, 2 * due) < 1e-9
+    step = torch.finfo(x.dtype).eps
+    torch.nn.init.trunc_normal_(x, **fit.params)
+    due = len(x) * law.cdf(bound * (1 - step / 4))
+    piled_up = stats.poisson.sf(int((x == bound).sum()) - 1, 2 * due) < 1e-9
+    due = len(x) * law.sf(-bound * (1 - step))
+    cut_short = stats.poisson.cdf(int((x >= -bound * (1 - step)).sum()), due / 2) < 1e-9
+    return piled_up or cut_short
