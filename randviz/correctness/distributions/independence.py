@@ -16,12 +16,16 @@ _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quart
 def correlations(counts: Counts) -> Iterator[Evidence]:
     """Each range of lags has the same share of the error rate, so near ones are tested hardest."""
     if counts.correlations:
-        yield min(map(_correlation, counts.correlations)).among(len(counts.correlations))
+        yield _correlation(min(counts.correlations, key=_log_p)).among(len(counts.correlations))
+
+
+def _log_p(found: Correlation) -> float:
+    excess = abs(found.total) - _CENTRING * found.variance
+    bound = bernstein(excess, found.squares * found.variance, found.largest**2)
+    return bound + math.log(found.rivals)
 
 
 def _correlation(found: Correlation) -> Evidence:
-    excess = abs(found.total) - _CENTRING * found.variance
-    log_p = bernstein(excess, found.squares * found.variance, found.largest**2)
     if found.calls_apart:
         shift = f" shifted by {found.lag:,}" if found.lag else ""
         subject = f"{found.score} of one call and those of the next{shift}"
@@ -32,7 +36,7 @@ def _correlation(found: Correlation) -> Evidence:
     size = max(-1.0, min(1.0, found.total / found.pairs / found.variance))
     noise = 1 / math.sqrt(found.pairs)
     sentence = f"{subject} are dependent: rank correlation {size:+.3g}; expected 0 ± {noise:.1g}."
-    return Evidence(log_p, sentence[0].upper() + sentence[1:]).among(found.rivals)
+    return Evidence(_log_p(found), sentence[0].upper() + sentence[1:])
 
 
 def echoes(counts: Counts) -> Iterator[Evidence]:
@@ -77,17 +81,21 @@ def repeated_stretches(counts: Counts) -> Iterator[Evidence]:
 def clusters(counts: Counts) -> Iterator[Evidence]:
     """A stretch or a column that is unlike the rest of its batch. Given the batch's own shares,
     its count is hypergeometric, for which the binomial's Chernoff bound holds (Hoeffding 1963)."""
-    for found in counts.clusters:
-        log_p = -float(divergence(np.array(found.hits), found.length, np.array(found.share)))
-        where = f"from {_place(found.place)}"
-        if found.step > 1:
-            where = f"in column {found.place.index % found.step:,} of rows of {found.step:,}"
-        sentence = (
-            f"Of the {found.length:,} values {where}, {found.hits:,} lie in the "
-            f"{_QUARTERS[found.quarter]} of the law; expected about "
-            f"{found.length * found.share:,.0f}, as elsewhere in the tensor."
-        )
-        yield Evidence(log_p, sentence).among(found.rivals * len(counts.clusters))
+    if not counts.clusters:
+        return
+    rows = [(found.hits, found.length, found.share, found.rivals) for found in counts.clusters]
+    hits, lengths, shares, rivals = map(np.array, zip(*rows, strict=True))
+    log_p = np.log(rivals) - divergence(hits, lengths, shares)
+    found = counts.clusters[log_p.argmin()]
+    where = f"from {_place(found.place)}"
+    if found.step > 1:
+        where = f"in column {found.place.index % found.step:,} of rows of {found.step:,}"
+    sentence = (
+        f"Of the {found.length:,} values {where}, {found.hits:,} lie in the "
+        f"{_QUARTERS[found.quarter]} of the law; expected about "
+        f"{found.length * found.share:,.0f}, as elsewhere in the tensor."
+    )
+    yield Evidence(float(log_p.min()), sentence).among(len(counts.clusters))
 
 
 def _place(place: Place) -> str:
