@@ -75,7 +75,7 @@ def build(
                 errors="replace",
             )
             if done.returncode:
-                raise BuildError(path, (done.stderr + done.stdout).replace(f"{scratch}/", ""))
+                raise BuildError(path, (done.stderr or done.stdout).replace(f"{scratch}/", ""))
             return done.stdout
 
         source = ["-include", path, unit, *compiler.users_flags]

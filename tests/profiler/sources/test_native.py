@@ -145,6 +145,10 @@ def test_the_compilers_complaint_is_whole(file, monkeypatch):
     file.write_text("int a = first_slip;\n\nint b = second_slip;\n")
     with pytest.raises(InputError, match=r"(?s)k.cpp:1:9: error.*k.cpp:3:9: error: .second_slip"):
         check(file, "fill")
+    file.write_text('#include <cstdint>\n#error "not yet"\n')
+    with pytest.raises(InputError, match="not yet") as caught:
+        check(file, "fill")
+    assert "stdint" not in str(caught.value)
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(InputError, match="CXX names no-such-compiler"):
         check(file, "fill")
