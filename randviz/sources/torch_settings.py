@@ -1,6 +1,7 @@
 """torch's global switches. They decide which kernels a function runs, so a worker copies them."""
 
 import sys
+import warnings
 from typing import Any
 
 _CONFIGS = ("torch._inductor.config", "torch._dynamo.config")
@@ -36,4 +37,6 @@ def restore_torch_settings(settings: dict[str, Any]) -> None:
     if settings["matmul precision"] != "highest":
         torch.set_float32_matmul_precision(settings["matmul precision"])
     for name, saved in settings["configs"].items():
-        importlib.import_module(name).load_config(saved)
+        with warnings.catch_warnings():  # it holds deprecated settings that the user never touched
+            warnings.simplefilter("ignore", FutureWarning)
+            importlib.import_module(name).load_config(saved)
