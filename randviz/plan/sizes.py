@@ -79,9 +79,9 @@ def read_sizes(given: object) -> list[Shape]:
 
 def show_shape(shape: Shape) -> str:
     """Text that `read_sizes` reads back: 2^20, 8000 or 200x300."""
-    return "x".join(
-        f"2^{n.bit_length() - 1}" if n >= 1024 and n.bit_count() == 1 else str(n) for n in shape
-    )
+    if len(shape) == 1 and shape[0] >= 1024 and shape[0].bit_count() == 1:
+        return f"2^{shape[0].bit_length() - 1}"
+    return "x".join(map(str, shape))
 
 
 def join_thousands(text: str) -> str:

@@ -80,7 +80,8 @@ def _speeds(sheet: Sheet) -> Iterator[Statement]:
         # A speedup of wrong output stays out of the mean of those that are right.
         wrong = [reading for reading in readings if reading.fit == "fail"]
         if rest := [reading for reading in readings if reading.fit != "fail"]:
-            yield _qualified(_speed(sheet, impl, where, rest), _doubt(rest), bool(wrong))
+            partly_wrong = bool(wrong) and any(reading.counts for reading in rest)
+            yield _qualified(_speed(sheet, impl, where, rest), _doubt(rest), partly_wrong)
         else:
             detail = _speed(sheet, impl, where, wrong).detail
             yield Statement("warn", f"{impl} is wrong{where}, so its speed does not count", detail)

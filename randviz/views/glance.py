@@ -1,6 +1,7 @@
 """A study at a glance: one row of bars for each of its sections."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from randviz.views import units
 from randviz.views.axes import Spec, plain, rule
@@ -12,8 +13,14 @@ from randviz.views.summary_tables import compared_in
 MOST_ROWS = 16
 _BAR_PX, _GAP_PX, _AXIS_PX = 13, 9, 50
 
-# For one section: each implementation's value, and the words beside its bar.
-_Row = dict[str, tuple[float, str]]
+
+class _Bar(NamedTuple):
+    value: float
+    words: str  # beside it
+    void: bool = False  # its time supports no verdict, so it is drawn pale
+
+
+_Row = dict[str, _Bar]  # one section's bars, by implementation
 
 
 def glance(sheet: Sheet) -> Iterator[Figure]:
@@ -28,19 +35,19 @@ def glance(sheet: Sheet) -> Iterator[Figure]:
 
 def _rates(group: Group) -> _Row:
     """At the largest size, on the most threads."""
-    sound = [reading for reading in group.timed if not reading.point.void]
-    where = max(((r.case.size, r.case.threads) for r in sound), default=None)
+    where = max((reading.case.size, reading.case.threads) for reading in group.timed)
     return {
-        r.case.impl: (rate, ", ".join(filter(None, [units.number(rate), r.doubt])))
-        for r in sound
+        r.case.impl: _Bar(rate, ", ".join(filter(None, words)), r.point.void)
+        for r in group.timed
         if (r.case.size, r.case.threads) == where
         for rate in [r.timing.gb_per_s]
+        for words in [[units.number(rate), r.voided_by, r.doubt]]
     }
 
 
 def _speedups(group: Group) -> _Row:
     return {
-        impl: (geometric_speedup(counted), mean_speedup(readings).text)
+        impl: _Bar(geometric_speedup(counted), mean_speedup(readings).text)
         for impl, readings in compared_in(group).items()
         if (counted := [reading for reading in readings if reading.counts])
     }
@@ -54,25 +61,29 @@ def _chart(sheet: Sheet, groups: list[Group], row_of: Callable[[Group], _Row]) -
             "orientation": "h",
             "name": plain(impl),
             "y": list(found),
-            "x": [float(f"{value:.4g}") for value, _ in found.values()],
-            "text": [words for _, words in found.values()],
+            "x": [float(f"{bar.value:.4g}") for bar in found.values()],
+            "text": [bar.words for bar in found.values()],
             "textposition": "outside",
             "textfont": {"size": 10},
             "constraintext": "none",
             "cliponaxis": False,
             "hoverinfo": "name+text",
-            "marker": {"color": colour},
+            "marker": {
+                "color": colour,
+                "opacity": [0.3 if bar.void else 1 for bar in found.values()],
+            },
         }
         for impl, colour in sheet.colours.items()
         if (found := {name: row[impl] for name, row in rows.items() if impl in row})
     ]
     if not data:
         return None
-    longest = max(value for row in rows.values() for value, _ in row.values())
+    longest = max(bar.value for row in rows.values() for bar in row.values())
+    any_void = any(bar.void for row in rows.values() for bar in row.values())  # needs longer words
     layout = {
         "height": _AXIS_PX + len(rows) * (_GAP_PX + _BAR_PX * len(sheet.colours)),
         "bargap": 0.2,
-        "xaxis": {"range": [0, 1.2 * max(longest, 1)]},
+        "xaxis": {"range": [0, (1.4 if any_void else 1.2) * max(longest, 1)]},
         "yaxis": {"categoryarray": list(rows), "autorange": "reversed", "showgrid": False},
     }
     return {"data": data, "layout": layout}

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from randviz.operations.parameters import show_params
 from randviz.plan.case import Case
 from randviz.plan.plan import Metric
 from randviz.plan.sizes import Shape
 from randviz.results import frames
 from randviz.results.comparison import Comparison
-from randviz.results.record import Check, Point
+from randviz.results.record import VOIDING_FLAGS, Check, Point
 from randviz.results.run import Run
 from randviz.timing.intervals import Estimate, median_estimate
 from randviz.views import units
@@ -39,6 +40,11 @@ class Reading:
     def doubt(self) -> str:
         """Why its speedup is no win, if its check says so."""
         return DOUBTS.get(self.fit, "")
+
+    @property
+    def voided_by(self) -> str:
+        """The flag that keeps its time from supporting a verdict, if there is one."""
+        return next((flag for flag in self.point.flags if flag in VOIDING_FLAGS), "")
 
     @property
     def speedup(self) -> Estimate:
@@ -111,11 +117,20 @@ class Sheet:
     def time_name(self) -> str:
         return "Wall time" if self.metric == "wall" else "Latency"
 
+    def variant(self, case: Case) -> str:
+        """Beside std=0.02, the case that keeps the defaults is called std=1."""
+        if case.variant:
+            return case.variant
+        cases = (group.case for group in self.groups)
+        others = [c.params for c in cases if (c.op, c.dtype) == (case.op, case.dtype)]
+        varied = {k: v for k, v in case.params.items() if any(p.get(k) != v for p in others)}
+        return show_params(varied)
+
     def place(self, case: Case, sized: bool = True) -> str:
         """Where a point lies, in the words that tell it from this result's other points."""
         cases = [group.case for group in self.groups]
         words = [
-            getattr(case, name)
+            self.variant(case) if name == "variant" else getattr(case, name)
             for name in ("op", "variant", "dtype", "device")
             if any(getattr(other, name) != getattr(case, name) for other in cases)
         ]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from randviz.operations.studies import STUDIES, TableShape
 from randviz.plan.case import Case
-from randviz.results.record import VOIDING_FLAGS
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table
 from randviz.views.sheet import Reading, Sheet
@@ -32,27 +31,30 @@ def study_tables(sheet: Sheet) -> list[Table]:
     for reading in readings:
         alike[frozenset(planned[reading.case.variant])].append(reading)
     if len(alike) == 1 or "variant" not in shape.rows:
-        return [_table(caption, shape, readings)]
+        return [_table(sheet, caption, shape, readings)]
     rows = tuple(axis for axis in shape.rows if axis != "variant")
     across = replace(shape, rows=rows, columns=(*shape.columns, "variant"))
     return [
-        _table(caption + ", other variants" * bool(index), across, some)
+        _table(sheet, caption + ", other variants" * bool(index), across, some)
         for index, some in enumerate(alike.values())
     ]
 
 
-def _table(title: str, shape: TableShape, readings: list[Reading]) -> Table:
+def _table(sheet: Sheet, title: str, shape: TableShape, readings: list[Reading]) -> Table:
+    on_cpu = [reading for reading in readings if not reading.case.on_gpu]
     # An axis that the user widened, such as threads, needs rows of its own.
     extra = [
         axis
         for axis in _AXES
         if axis not in shape.rows + shape.columns
-        and len({_label(r, axis) for r in readings if axis != "threads" or not r.case.on_gpu}) > 1
+        for some in [on_cpu if axis == "threads" else readings]
+        if len({_label(sheet, reading, axis) for reading in some}) > 1
     ]
     axes = [*extra, *shape.rows]
     grid: dict[tuple[str, ...], dict[tuple[str, str], Reading]] = defaultdict(dict)
     for reading in readings:
-        grid[tuple(_label(reading, axis) for axis in axes)][_column(reading.case, shape)] = reading
+        labels = tuple(_label(sheet, reading, axis) for axis in axes)
+        grid[labels][_column(reading.case, shape)] = reading
     found = dict.fromkeys(column for row in grid.values() for column in row)
     headings = list(dict.fromkeys(over for over, _ in found))
     columns = sorted(found, key=lambda column: headings.index(column[0]))
@@ -74,12 +76,14 @@ def _column(case: Case, shape: TableShape) -> tuple[str, str]:
     return " ".join(filter(None, words)), case.impl
 
 
-def _label(reading: Reading, axis: str) -> str:
+def _label(sheet: Sheet, reading: Reading, axis: str) -> str:
     if axis == "size":
         return units.size(reading.case.shape)
     if axis == "threads" and reading.case.on_gpu:
         return units.NOTHING
-    return str(getattr(reading.timing, axis)) or "scalar"
+    if axis == "variant":
+        return sheet.variant(reading.case) or "default"
+    return str(getattr(reading.timing, axis))
 
 
 def _cell(row: dict[tuple[str, str], Reading], column: tuple[str, str], value: str) -> Cell:
@@ -95,8 +99,7 @@ def _cell(row: dict[tuple[str, str], Reading], column: tuple[str, str], value: s
     show = units.number if value == "gb_per_s" else units.seconds
     text = show(getattr(reading.timing, value))
     if reading.point.void:
-        flags = [flag for flag in reading.point.flags if flag in VOIDING_FLAGS]
-        return Cell(", ".join(filter(None, [text, flags[0], reading.doubt])), "warn")
+        return Cell(", ".join(filter(None, [text, reading.voided_by, reading.doubt])), "warn")
     if reading.doubt:
         return Cell(f"{text}, {reading.doubt}", TONES[reading.fit])
     return Cell(text, "best" if best else "")

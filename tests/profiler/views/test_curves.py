@@ -105,6 +105,13 @@ def test_a_study_at_a_glance_has_a_bar_for_each_section():
     assert named(go.Figure(speedups.spec))["randviz"].x == pytest.approx([2] * 7, rel=1e-2)
 
 
+def test_a_contended_study_keeps_its_picture_and_says_what_it_is():
+    [rates] = glance(Sheet(contended(made_up({"randviz": 2}, study="init", threads=1))))
+    bars = named(go.Figure(rates.spec))["randviz"]
+    assert (set(bars.text), set(bars.marker.opacity)) == ({"2.00, contended"}, {0.3})
+    assert bars.y[:2] == ("std=0.02 float32", "std=1 float32")
+
+
 def test_a_timeline_shows_each_launch_of_the_first_calls():
     figure = timeline(NSYS.cases[0])
     kernels, host = go.Figure(figure.spec).data

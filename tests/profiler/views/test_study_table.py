@@ -37,6 +37,11 @@ def test_normal_gives_bandwidth_in_two_tables_with_no_gaps():
     assert [cell.text for cell in tensors] == ["2^25", *["1.00", "2.00"] * 3]
 
 
+def test_the_variant_that_keeps_the_defaults_is_named_by_its_value():
+    _, rows = shaped("init", sizes="2**16", threads=1)
+    assert [row[0].text for row in rows] == ["std=0.02", "std=1"]
+
+
 def test_an_unfinished_study_keeps_its_shape():
     run = made_up({"randviz": 2}, study="bernoulli", threads=1)
     [(_, rows)] = tables(edited(run, points=run.record.points[:-1]))

@@ -51,7 +51,9 @@ def test_traces_print():
 
 
 def test_a_shape_is_printed_as_it_was_typed():
-    assert "64×4096" in printed(made_up(sizes="64x4096"))
+    run = made_up(sizes="64x4096")
+    assert "64×4096" in printed(run)
+    assert all("64x4096" in text for text in (run.to_csv(), run.plan.cases[0].title))
 
 
 def test_what_a_pass_or_a_column_means_is_said_once():
