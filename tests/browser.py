@@ -100,6 +100,24 @@ def press(page, name):
     page.locator(".rv-board").get_by_role("button", name=name, exact=True).click()
 
 
+def choose(page, sizes, fit):
+    page.get_by_label("Check the output").set_checked(fit)
+    page.get_by_role("textbox", name="Sizes").fill(sizes)
+    expect(page.locator(".rv-command")).to_contain_text(sizes)
+
+
+def sweep(page, sizes, fit=False):
+    choose(page, sizes, fit)
+    press(page, "Run")
+    expect(page.locator("footer pre").last).to_contain_text(sizes)
+
+
+def add(page, kind, text):
+    """Types into one of the form's Add boxes."""
+    page.get_by_label(f"{kind} to add").fill(text)
+    page.keyboard.press("Enter")
+
+
 def until(holds):
     deadline = time.monotonic() + PATIENCE_MS / 1000
     while not holds():

@@ -12,7 +12,8 @@ def dashboard(
     ] = None,
     browser: Annotated[bool, Option(help="Open it in a browser.")] = True,
     impl: Annotated[
-        list[str] | None, Option(help="Your own file.py:function, or a Python. May be repeated.")
+        list[str] | None,
+        Option(help="Your own implementation, as `randviz run` takes it. May be repeated."),
     ] = None,
     op: Annotated[
         list[str] | None, Option(help="Your own ops.py:name, or a SciPy law. May be repeated.")

@@ -10,7 +10,7 @@ from randviz.plan.plan import Job
 from randviz.sweeping.cost import estimate
 from randviz.sweeping.session import Session
 from randviz.views import units
-from randviz.widgets.parts import Message, box, button, own_static, row, show
+from randviz.widgets.parts import Message, Notice, box, button, own_static, row, show
 
 _WATCH = "Run again whenever your code changes, and compare with the run before"
 
@@ -30,8 +30,7 @@ class Bar:
         self.watch = widgets.Checkbox(description="Watch", indent=False, tooltip=_WATCH)
         self.progress, self.frame = widgets.IntProgress(), Frame()
         self.forecast, self.status = Message("rv-forecast"), Message("rv-status")
-        self.failure, self.staleness, self.notice = (Message("rv-notice") for _ in range(3))
-        self.staleness.add_class("rv-staleness")
+        self.failure, self.staleness, self.notice = Notice(), Notice("rv-staleness"), Notice()
         brand = widgets.HTML("<b>randviz</b>", _dom_classes=["rv-brand"])
         controls = self.go, self.stop, self.watch, self.progress, self.forecast, self.status
         notices = self.frame, self.failure, self.staleness, self.notice

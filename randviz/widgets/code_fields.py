@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from randviz.errors import InputError
 from randviz.operations.catalogue import BY_FAMILY, is_builtin
 from randviz.operations.operation import Operation, named_arguments
 from randviz.sources.labels import read_impls
@@ -18,6 +19,11 @@ from randviz.widgets.present_code import (
     ReadSource,
     implementation_readers,
     operation_readers,
+)
+
+_ADDABLE = (
+    "Add k.py:f, k.cpp:f, k.cu:f, package.module:f, git:HEAD~1:k.py:f or another Python; "
+    "LABEL= in front names it"
 )
 
 
@@ -124,8 +130,7 @@ class Implementations:
         self.own: dict[str, ReadSource] = {}
         self.chips, self.signatures = Chips(label="Implementations"), Message("rv-signature")
         self.chips.on_remove(self.remove)
-        adder = {"Add": "Add your own function, or another build of torch"}
-        hint = "file.py:function, or a Python"
+        adder, hint = {"Add": _ADDABLE}, "k.py:f, k.cpp:f, git:REV:k.py:f"
         self.entry = Entry("Implementation to add", hint, adder, lambda text, _: self._add(text))
         self.view = field("Implementations", self.chips, self.entry, self.signatures)
         self._hidden = {"reference", "like"} - own.keys()
@@ -136,7 +141,8 @@ class Implementations:
     def follow(self, ops: Sequence[Operation]) -> None:
         """A user's `like` or `reference` is offered, and chosen, along with its operation."""
         needs = (f"{op.name}: {signature_of(op)}" for op in ops)
-        self.signatures.say(units.some_of(needs, 4, "\n"))
+        in_c = [f"C++ or CUDA: see randviz list {op.name}" for op in ops[:1] if is_builtin(op)]
+        self.signatures.say("\n".join([units.some_of(needs, 4, "\n"), *in_c]))
         wanted = {op.oracle for op in ops if op.trusted and not is_builtin(op)}
         trusted = {label for label, s in self.sources.items() if isinstance(s, TrustedSource)}
         if (hidden := trusted - wanted) != self._hidden:
@@ -163,12 +169,15 @@ class Implementations:
         added = []
         for label, read in implementation_readers(text).items():
             source = read()
-            while self.sources.get(label, source) != source:  # it never takes another's label
+            # It never takes another's label.
+            while self.sources.get(label, source).spelling() != source.spelling():
                 label += "'"
             self._take(label, source, read)
             added.append(label)
         self._offer()
         self.chips.value = list(dict.fromkeys([*self.chips.value, *added]))
+        if greyed := [label for label in added if label in self.chips.reasons]:
+            raise InputError(f"{greyed[0]} is added, but left out: {self.chips.reasons[greyed[0]]}")
 
     def _take(self, label: str, source: Source, read: ReadSource) -> None:
         self.sources[label] = source

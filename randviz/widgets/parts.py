@@ -95,7 +95,10 @@ class Message(widgets.HTML):  # type: ignore[misc]
 
     def say(self, text: str = "", tone: Tone = "quiet") -> None:
         self.text = text
-        self.value = text and f'<span class="rv-{tone}">{html.escape(text)}</span>'
+        self.value = text and self._markup(html.escape(text), tone)
+
+    def _markup(self, escaped: str, tone: Tone) -> str:
+        return f'<span class="rv-{tone}">{escaped}</span>'
 
     @contextmanager
     def catching(self, reword: Callable[[str], str] = str) -> Iterator[None]:
@@ -104,6 +107,20 @@ class Message(widgets.HTML):  # type: ignore[misc]
             yield
         except Exception as error:
             self.say(reword(_words_for(error)), "bad")
+
+
+class Notice(Message):
+    """Lines after the first are a compiler's output or a traceback, and can be folded away."""
+
+    def __init__(self, *classes: str) -> None:
+        super().__init__("rv-notice", *classes)
+
+    def _markup(self, escaped: str, tone: Tone) -> str:
+        first, _, rest = escaped.partition("\n")
+        if not rest:
+            return super()._markup(first, tone)
+        output = f'<pre tabindex="0">{rest}</pre>'
+        return f'<details class="rv-{tone}" open><summary>{first}</summary>{output}</details>'
 
 
 def _words_for(error: Exception) -> str:

@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 from randviz.lists import each
 from randviz.operations.operation import Operation
 from randviz.sources.function import FunctionSource, pack_function
-from randviz.sources.labels import read_impls
+from randviz.sources.labels import read_impls, read_source
+from randviz.sources.native.source import NativeSource
 from randviz.sources.operations import Chosen, read_operation, read_operations
+from randviz.sources.revision import RevisionSource
 from randviz.sources.source import Source
 
 ReadSource: TypeAlias = Callable[[], Source]
@@ -17,21 +19,31 @@ ReadOperation: TypeAlias = Callable[[], Chosen]
 
 
 def implementation_readers(given: Any) -> dict[str, ReadSource]:
-    """By label. A Source that was read from text finds its present code by itself."""
-    sources = read_impls(given)
-    items = list(given.values() if isinstance(given, Mapping) else each(given))
-    functions = (item for item in items if callable(item))
-    readers: dict[str, ReadSource] = {}
-    for label, source in sources.items():
-        if isinstance(source, FunctionSource) and not any(source is item for item in items):
-            readers[label] = partial(_packed, _latest(next(functions), label))
-        else:
-            readers[label] = partial(_same, source)
-    return readers
+    """By label. `given` is whatever `sweep` takes as `impls`."""
+    labels = read_impls(given)
+    by_label = isinstance(given, Mapping)
+    items = [{label: spec} for label, spec in given.items()] if by_label else each(given)
+    parts = [(item, *part) for item in items for part in enumerate(read_impls(item).values())]
+    return {
+        label: _implementation_reader(label, *part)
+        for label, part in zip(labels, parts, strict=True)
+    }
 
 
 def operation_readers(given: Any) -> list[ReadOperation]:
     return [_operation_reader(chosen) for chosen in read_operations(given)]
+
+
+def _implementation_reader(label: str, item: Any, index: int, source: Source) -> ReadSource:
+    """Text with commas names several sources; this is the one at `index`."""
+    spec = next(iter(item.values())) if isinstance(item, Mapping) else item
+    if callable(spec):
+        return partial(_packed, _latest(spec, label))
+    if isinstance(source, NativeSource):  # an edit can turn the file into a torch extension
+        return partial(read_source, f"{source.path}:{source.name}")
+    if isinstance(source, RevisionSource | FunctionSource):  # HEAD moves; a module is reloaded
+        return lambda: list(read_impls(item).values())[index]
+    return partial(_same, source)  # it finds its present code when it is loaded
 
 
 def _operation_reader(chosen: Chosen) -> ReadOperation:

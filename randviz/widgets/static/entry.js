@@ -12,11 +12,18 @@ function render({ model, el }) {
     event.preventDefault();
     model.send({ text: input.value, action: event.submitter.textContent });
   };
+  // JupyterLab cancels the input event by which Enter would submit the form.
+  input.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    form.querySelector("button").click();
+  };
   input.oninput = () => (error.textContent = "");
   model.on("msg:custom", (answer) => {
     if (answer.text !== input.value) return;
     error.textContent = answer.error;
-    if (!answer.error) input.value = "";
+    if (answer.error) error.scrollIntoView({ block: "nearest" });
+    else input.value = "";
   });
   const offer = () => options.replaceChildren(...model.get("options").map((name) => new Option(name, name)));
   model.on("change:options", offer);

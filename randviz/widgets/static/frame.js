@@ -12,6 +12,11 @@ function render({ model, el }) {
   const onStatus = (_, status) => (ended ||= /restarting|dead|terminating/.test(status));
   kernel?.statusChanged?.connect(onStatus);
 
+  // The form sticks just under the bar, which grows with its notices.
+  const barSize = new ResizeObserver(([{ target }]) => {
+    requestAnimationFrame(() => board.style.setProperty("--bar-height", `${target.offsetHeight}px`));
+  });
+
   function trouble() {
     if (ended || kernel?.isDisposed) {
       return `The dashboard's kernel has ended. ${SAVED} ${served ? "Reload the page, or start randviz dashboard again." : "Run its cell again."}`;
@@ -34,7 +39,10 @@ function render({ model, el }) {
   }
 
   function look() {
-    if (!board && (board = el.closest(".rv-board"))) board.addEventListener("click", onClick, true);
+    if (!board && (board = el.closest(".rv-board"))) {
+      board.addEventListener("click", onClick, true);
+      barSize.observe(el.closest(".rv-bar"));
+    }
     if (!board) return;
     const text = trouble();
     if (banner.textContent !== text) banner.textContent = text;
@@ -52,6 +60,7 @@ function render({ model, el }) {
   requestAnimationFrame(look);
   return () => {
     clearInterval(timer);
+    barSize.disconnect();
     kernel?.statusChanged?.disconnect(onStatus);
   };
 }

@@ -11,9 +11,13 @@ function render({ model, el }) {
     cell.replaceChildren();
     const input = make(cell, "input", { type: "text", value: name, ariaLabel: `New name of ${name}` });
     renaming = true;
-    input.onkeydown = ({ key }) => {
-      if (key === "Escape") input.value = name;
-      if (key === "Enter" || key === "Escape") input.blur();
+    input.onkeydown = (event) => {
+      if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+      // Once the box has lost the focus, JupyterLab would take the key for a command to the cell.
+      event.preventDefault();
+      event.stopPropagation();
+      if (event.key === "Escape") input.value = name;
+      input.blur();
     };
     input.onblur = () => {
       if (input.value !== name) model.send({ action: "rename", name, text: input.value });

@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from randviz.errors import InputError
@@ -5,6 +8,7 @@ from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.studies import STUDIES
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
+from randviz.sources.git import git
 from randviz.widgets.form import Form
 from randviz.widgets.present_code import implementation_readers
 
@@ -104,6 +108,32 @@ def test_a_file_can_be_added_and_removed(form, tmp_path, monkeypatch):
     assert plan_of(form).cases == make_job(Selection()).plan.cases
 
 
+def test_every_kind_of_source_can_be_added_and_is_read_again(form, tmp_path, monkeypatch):
+    def commit(subject):
+        git(tmp_path, "add", ".")
+        author = ("-c", "user.name=a", "-c", "user.email=a@example.com")
+        git(tmp_path, *author, "commit", "--allow-empty", "-m", subject)
+
+    monkeypatch.chdir(tmp_path)
+    git(tmp_path, "init")
+    for name in ("k.py", "k.cpp", "k.cu", "unimported.py"):
+        Path(name).touch()
+    commit("first")
+    form.devices.value = ["cpu"]
+    for text in ("k.cpp:fill", "unimported:f", f"{__name__}:mine", *["old=git:HEAD:k.py:f"] * 2):
+        assert form.impls.entry.submit(text) == ""
+    assert "runs only on a GPU" in form.impls.entry.submit("gpu=k.cu:fill")
+    assert list(plan_of(form).implementations)[2:] == ["fill", "f", "mine", "old"]
+
+    Path("k.cpp").write_text("PYBIND11_MODULE(now_an_extension, m) {}")
+    commit("second")
+    monkeypatch.setattr(sys.modules[__name__], "mine", plan_of)
+    form.read_code_again()
+    sources = form.impls.sources
+    assert (sources["fill"].module, sources["mine"].name) == ("now_an_extension", "plan_of")
+    assert "'second'" in sources["old"].describe()
+
+
 def test_operations_stand_by_family_and_show_the_signature_that_they_need(form):
     assert form.ops.options == list(OPERATIONS)
     form.operations.entry.submit("gamma(2)")
@@ -115,6 +145,7 @@ def test_operations_stand_by_family_and_show_the_signature_that_they_need(form):
     assert form.impls.signatures.text.splitlines() == [
         "normal: f(out, mean, std) fills out",
         "dropout: f(x, p) returns the result",
+        "C++ or CUDA: see randviz list normal",
     ]
 
 

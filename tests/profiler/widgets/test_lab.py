@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import randviz
-from tests.browser import lab_server, open_in_lab, press
+from tests.browser import add, lab_server, open_in_lab, press
 from tests.profiler.views.synthetic import made_up
 
 ROOT = Path(__file__).parents[3]
@@ -90,6 +90,14 @@ def test_the_loop_of_editing_a_cell_and_coming_back_later(page, notebook):
     expect(board.get_by_text("the code of mine has changed")).to_have_count(0)
     runs = [randviz.load(path) for path in folder.glob("randviz-runs/*.json")]
     assert len({run.record.code["mine"].digest for run in runs}) == 2
+
+    add(page, "Implementation", "nothing.py:f")  # JupyterLab has its own uses for Enter
+    expect(board.get_by_text("there is no file nothing.py")).to_be_visible()
+    board.locator(".rv-runs").evaluate("list => list.open = true")
+    board.get_by_role("button", name="Rename").first.click()
+    page.keyboard.type("wider\n")
+    expect(board.locator(".rv-runs summary")).to_contain_text("after: wider")
+    assert page.evaluate(f"{NOTEBOOK}.content.mode") == "command"
 
     expect(page.locator(".rv-snapshot h1")).to_have_text("normal: before and after")
     expect(page.locator(".rv-snapshot")).to_be_hidden()

@@ -1,23 +1,18 @@
-"""`randviz dashboard`, driven in Chromium."""
+"""`randviz dashboard`, driven in Chromium. The tests that share a server pass in any order."""
 
-import contextlib
 import re
-import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psutil
 import pytest
 from playwright.sync_api import expect
 
 import randviz
-from randviz.tracing.tools import find_tool
-from tests.browser import dashboard_server, press, server, until
+from tests.browser import add, choose, dashboard_server, press, server, sweep, until
 from tests.profiler.views.synthetic import edited, made_up
-from tests.profiler.widgets.replay import RECORDED_GPU_RUN
 
 KERNELS = """
 import time
@@ -50,24 +45,6 @@ def board(page, served):
     page.goto(served[1])
     expect(page.get_by_role("button", name="Run", exact=True)).to_be_enabled()
     return page
-
-
-def alive(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-def choose(page, sizes, fit):
-    page.get_by_label("Check the output").set_checked(fit)
-    page.get_by_role("textbox", name="Sizes").fill(sizes)
-    expect(page.locator(".rv-command")).to_contain_text(sizes)
-
-
-def sweep(page, sizes, fit=False):
-    choose(page, sizes, fit)
-    press(page, "Run")
-    expect(page.locator("footer pre").last).to_contain_text(sizes)
 
 
 def download(page, kind):
@@ -104,9 +81,8 @@ def test_the_form_explains_itself_to_the_eye_and_to_a_screen_reader(board):
     assert len(controls) > 50
     assert [control for control in controls if not re.match(r'- \w+ "', control)] == []
 
+    add(board, "Implementation", "nothing.py:f")
     box = board.get_by_label("Implementation to add")
-    box.fill("nothing.py:f")
-    box.press("Enter")
     expect(board.get_by_text("there is no file nothing.py")).to_be_visible()
     box.fill("kernels.py:cliped")
     expect(board.get_by_text("there is no file")).to_have_count(0)
@@ -116,14 +92,14 @@ def test_the_form_explains_itself_to_the_eye_and_to_a_screen_reader(board):
     expect(board.locator(".rv-command")).not_to_contain_text("cliped")
 
 
-@pytest.mark.parametrize("width", [1280, 390])
-def test_run_and_the_forms_errors_stay_in_view(board, width):
-    board.set_viewport_size({"width": width, "height": 680})
+def test_run_and_the_forms_errors_stay_in_view(board):
     board.get_by_role("textbox", name="Sizes").fill("9..1")
-    board.get_by_label("Run file").scroll_into_view_if_needed()
-    expect(board.get_by_text("Study", exact=True).first).not_to_be_in_viewport()
-    expect(board.get_by_text("runs backwards")).to_be_in_viewport()
-    expect(board.locator(".rv-go")).to_be_in_viewport()
+    for width in (1280, 390):
+        board.set_viewport_size({"width": width, "height": 680})
+        board.get_by_label("Run file").scroll_into_view_if_needed()
+        expect(board.get_by_text("Study", exact=True).first).not_to_be_in_viewport()
+        expect(board.get_by_text("runs backwards")).to_be_in_viewport()
+        expect(board.locator(".rv-go")).to_be_in_viewport()
     board.get_by_role("textbox", name="Sizes").fill("8")
     expect(board.locator(".rv-go")).to_be_enabled()
 
@@ -180,7 +156,7 @@ def test_downloads_export_and_the_list_of_runs(board, folder):
     expect(board.locator(".rv-legend")).not_to_contain_text("before")
     expect(board.locator(".rv-panels .point")).to_have_count(8 + 8 + 8)
     expect(board.locator(".rv-status")).to_be_hidden()
-    assert len(list(folder.glob("randviz-*.html"))) == 1
+    assert len(list(folder.glob("randviz-*.before.json"))) == 1
     press(board, "Rename new")
     board.keyboard.type("<b>fused\n")
     expect(board.get_by_label("Speedup over")).to_contain_text("<b>fused (baseline)")
@@ -188,11 +164,7 @@ def test_downloads_export_and_the_list_of_runs(board, folder):
     expect(board.locator("h2").first).to_have_text("mine is as fast as torch")
 
 
-def test_a_clicked_point_is_traced(board, folder):
-    try:
-        find_tool("nsys")
-    except randviz.InputError as error:
-        pytest.skip(str(error))
+def test_a_clicked_point_is_traced(nsys, board, folder):
     board.set_viewport_size({"width": 1280, "height": 680})
     sweep(board, "2**9..2**10")
     points = board.locator(".rv-panels figure").nth(1).locator(".point")
@@ -206,21 +178,6 @@ def test_a_clicked_point_is_traced(board, folder):
     expect(board.locator(".rv-timelines .point").first).to_be_in_viewport()
     [capture] = folder.glob("*.nsys-rep")
     assert randviz.load(capture.with_suffix(".json")).trace.file == capture.name
-
-
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_closing_the_server_ends_its_kernel_and_workers_and_the_page_says_so(
-    page, tmp_path, ending
-):
-    with dashboard_server(cwd=tmp_path) as (process, url):
-        page.goto(url)
-        expect(page.locator(".rv-empty .point").first).to_be_attached()
-        until(lambda: len(process.children(recursive=True)) >= 2)
-        family = process.children(recursive=True)
-        process.send_signal(ending)
-        assert process.wait(30) == (0 if ending == signal.SIGINT else -ending)
-        expect(page.locator(".rv-gone")).to_contain_text("start randviz dashboard again")
-    until(lambda: not any(map(alive, family)))
 
 
 def test_the_browser_is_sent_to_the_token_through_a_file(tmp_path):
@@ -240,43 +197,3 @@ def test_a_port_in_use_is_a_one_line_error():
         done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "choose another --port" in done.stderr
-
-
-OPERATIONS = """
-import randviz, torch
-from torch.nn.functional import dropout
-
-op = randviz.Operation(
-    "dropout",
-    params={"p": 0.1},
-    inputs=lambda shape, dtype, device: torch.randn(shape, dtype=dtype, device=device),
-    like=lambda x, p: dropout(x, p),
-)
-
-def shifted(x, p):
-    return dropout(x.roll(1), p)
-"""
-
-
-def test_an_operation_of_the_users_is_added_run_and_drawn(board, folder):
-    (folder / "ops.py").write_text(OPERATIONS)
-    press(board, "Remove clipped")
-    for label, text in (("Implementation", "ops.py:shifted"), ("Operation", "ops.py:op")):
-        board.get_by_label(f"{label} to add").fill(text)
-        board.keyboard.press("Enter")
-        expect(board.locator(".rv-command")).to_contain_text(text)
-    expect(board.locator(".rv-signature")).to_contain_text("dropout: f(x, p) returns the result")
-    sweep(board, "2**15", fit=True)
-    expect(board.get_by_role("heading", name="shifted fails its fit check")).to_be_visible()
-    expect(board.locator(".rv-fit .js-plotly-plot")).to_have_count(2)
-
-
-def test_a_page_whose_kernel_has_died_says_so_and_a_reload_finds_the_runs(board, served):
-    board.get_by_label("Run file").fill(str(RECORDED_GPU_RUN))
-    board.keyboard.press("Enter")
-    expect(board.locator("header")).to_contain_text("H100")
-    served[0].children()[0].kill()
-    expect(board.locator(".rv-gone")).to_contain_text("kernel has ended")
-    board.reload()
-    press(board, "Show gpu")
-    expect(board.locator("header")).to_contain_text("H100")
