@@ -166,13 +166,16 @@ def _marked(line: Line, measure: Measure) -> _Marks:
 
 
 def _shared(line: Line, marks: _Marks) -> Spec:
-    """`customdata` tells the dashboard which point was clicked."""
+    """`customdata` tells the dashboard which point was clicked.
+
+    An overlaid point often covers its twin, so `meta` passes a click on to that.
+    """
     return {
         "name": plain(line.name),
         "y": [_end(mark.estimate.value, mark.estimate) for mark in marks.values()],
         "hovertext": [plain(f"{units.size(r.case.shape)}: {m.words}") for r, m in marks.items()],
         "hoverinfo": "name+text",
-        "customdata": [reading.index for reading in marks] if line.overlay is None else [],
+        "customdata" if line.overlay is None else "meta": [reading.index for reading in marks],
     }
 
 

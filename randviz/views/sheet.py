@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from randviz.operations.parameters import show_params
@@ -24,7 +24,7 @@ DOUBTS = {"fail": "wrong", "unchecked": "unchecked", "inconclusive": "unproven"}
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    index: int  # among the run's points
+    index: int | None  # among the run's points; if overlaid, that of its twin in the run on show
     point: Point
     timing: Any  # its row of `Run.timings`
     time: Estimate  # in the result's metric
@@ -151,11 +151,13 @@ class Sheet:
             groups[reading.case.series].readings.append(reading)
         for check in self.run.planned_checks:
             groups.setdefault(check.case.series, Group(check.case)).checks.append(check)
+        twins = {frames.point_key(reading.point): reading.index for reading in self.readings}
         for name, run in self.overlays.items():
             for reading in _readings(run, self.metric, {}):
                 if reading.point.status == "ok" and reading.case.series in groups:
                     group = groups[reading.case.series]
-                    group.overlays.setdefault(name, []).append(reading)
+                    twin = twins.get(frames.point_key(reading.point))
+                    group.overlays.setdefault(name, []).append(replace(reading, index=twin))
                     group.shapes[reading.case.shape] = reading.case.size
         return (
             group

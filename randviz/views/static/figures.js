@@ -79,7 +79,7 @@ function showFigures(root, packed, onPick = () => {}) {
     for (const svg of plot.querySelectorAll(".main-svg")) {
       svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     }
-    if (first) plot.on("plotly_click", ({ points }) => onPick(points[0].customdata));
+    if (first) plot.on("plotly_click", ({ points: [hit] }) => onPick(hit.customdata ?? hit.data.meta?.[hit.pointIndex]));
     return true;
   }
 

@@ -8,7 +8,7 @@ function render({ model, el }) {
   const root = el.appendChild(document.createElement("div"));
   root.className = "rv mathjax_ignore tex2jax_ignore";
   el.classList.add("rv-canvas");
-  const { update, pick } = showFigures(root, packed, (point) => point === undefined || model.send({ point }));
+  const { update, pick } = showFigures(root, packed, (point) => point == null || model.send({ point }));
   model.on("change:html", async () => {
     await update(model.get("html"));
     model.send({ drawn: true });

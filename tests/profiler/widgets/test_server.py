@@ -152,6 +152,10 @@ def test_downloads_export_and_the_list_of_runs(board, folder):
 
     board.locator(".rv-runs").evaluate("list => list.open = true")
     expect(board.locator(".rv-legend")).to_contain_text("before")
+    expect(board.locator(".rv-panels .point")).to_have_count(16 + 16 + 8)
+    earlier = board.locator(".rv-panels figure").nth(1).locator(".trace:has(.point)").nth(2)
+    earlier.locator(".point").last.click(force=True)  # mine's, which picks its twin in the new run
+    expect(board.locator(".rv-panels .point[style*='stroke-width: 2px']")).to_have_count(3)
     press(board, "Overlay: old")
     expect(board.locator(".rv-legend")).not_to_contain_text("before")
     expect(board.locator(".rv-panels .point")).to_have_count(8 + 8 + 8)
