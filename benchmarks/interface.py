@@ -82,7 +82,8 @@ def large_run():
     """Made-up timings of every operation and dtype, each with a real fit check's figure."""
     run = made_up(ops="all", dtypes="all", sizes="2**3..2**32")
     fit = randviz.check("torch", "normal", device="cpu", samples=2**22)
-    return edited(run, checks=[check.model_copy(update={"fit": fit}) for check in run.checks])
+    checks = [check.model_copy(update={"fit": fit}) for check in run.record.checks]
+    return edited(run, checks=checks)
 
 
 def time_report(browser, folder, record):
