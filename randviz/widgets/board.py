@@ -210,6 +210,8 @@ class Dashboard(widgets.VBox):  # type: ignore[misc]
             run = Pacer(session, self.bar.tell_progress, self.panel.draw_running).execute()
             outcome = "Finished in" if run.complete else "Cancelled after"
         run, took = session.snapshot(), f"{time.monotonic() - started:.1f} s"
+        if outcome and not run.complete:  # Cancel is answered before the page is drawn
+            self.bar.status.say(f"{outcome} {took}")
         try:
             if run.record.points:
                 self.panel.present(self.folder.save(name, run, session.job))
