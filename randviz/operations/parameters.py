@@ -18,7 +18,7 @@ Params: TypeAlias = Mapping[str, Any]
 Kind: TypeAlias = Literal["any", "real", "bound", "integer", "flag", "dims", "dtype"]
 
 
-class TensorForm(str, Enum):  # noqa: UP042 - workers may run on Python 3.10, which has no StrEnum
+class TensorForm(str, Enum):  # workers may run on Python 3.10, which has no StrEnum
     """What a parameter may be in place of a number."""
 
     DENSE = "tensor"  # each element has its own value

@@ -83,7 +83,7 @@ def _centred(binning: Binning, table: Floats, seen: Ints) -> tuple[Floats, float
     """Centred on what was seen, not on the law, so that a wrong shape is not called dependence."""
     table, variance = table.copy(), 0.0
     for span in binning.spans:
-        weights = seen[span] / max(seen[span].sum(), 1)
+        weights = seen[span] / max(int(seen[span].sum()), 1)
         table[span] -= weights @ table[span]
         variance = max(variance, float(weights @ table[span] ** 2))
     return table, variance

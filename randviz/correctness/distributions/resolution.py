@@ -103,7 +103,7 @@ def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evide
 def _spread_out(band: Band) -> bool:
     """Whether nearly all of a continuous law lies in bins of many values."""
     cells = band.cells
-    return not cells.law.whole and band.mass[cells.ends - cells.starts >= 1024].sum() > 0.99
+    return not cells.law.whole and bool(band.mass[cells.ends - cells.starts >= 1024].sum() > 0.99)
 
 
 def _stuck(
