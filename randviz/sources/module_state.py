@@ -82,7 +82,7 @@ def _attributes(module: ModuleType) -> Iterator[tuple[tuple[str, ...], Any]]:
         if name.isidentifier() and not name.startswith("__") and not _is_submodule(module, value):
             yield (name,), value
             if isinstance(value, type) and value.__module__ == module.__name__:
-                inside = vars(value).items()
+                inside = list(vars(value).items())  # reading annotations adds to a class
                 yield from (((name, key), v) for key, v in inside if not key.startswith("_"))
 
 

@@ -1,5 +1,6 @@
 """Lanes as LLVM vectors. Explicit vectors leave nothing to the whims of a loop vectoriser."""
 
+import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -50,6 +51,8 @@ class Vectors:
         self._open: list[Any] = []  # where each unfinished branch ends, or each loop starts
 
     def constant(self, value: float, dtype: torch.dtype) -> Any:
+        if dtype == float32:  # past its range a value becomes infinity, where llvmlite would raise
+            value = ctypes.c_float(value).value
         return element(dtype)(float(value) if dtype.is_floating_point else value)
 
     def shortcut(self, function: Callable[..., Lanes], x: Lanes, *args: Any) -> Lanes | None:
