@@ -42,7 +42,9 @@ def test_they_are_all_there_and_hold_no_outputs():
     assert not [c for p in paths for c in nbformat.read(p, as_version=4).cells if c.get("outputs")]
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize(
+    "study", [pytest.param(s, marks=[] if s == "variance" else pytest.mark.slow) for s in STUDIES]
+)
 def test_a_study_answers_its_question(study, tmp_path):
     result, after = outputs_of(f"study-{study}", tmp_path)
     assert f"The {study} study" in result
@@ -69,6 +71,7 @@ def test_a_users_kernel_is_profiled_and_its_cheap_twin_caught(tmp_path):
     assert '"rv-badge rv-bad">fail' in checked
 
 
+@pytest.mark.slow
 def test_a_users_formula_is_checked_and_timed(tmp_path):
     first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)"
     _, checked, swept = outputs_of("own-formula", tmp_path, first)
@@ -77,6 +80,7 @@ def test_a_users_formula_is_checked_and_timed(tmp_path):
     assert "failed at" not in swept
 
 
+@pytest.mark.slow
 def test_a_cuda_file_is_timed_checked_and_traced(tmp_path, nsys):
     shutil.copy(NOTEBOOKS / "normal.cu", tmp_path)
     chosen, swept, checked, traced = outputs_of("cuda-kernel", tmp_path)

@@ -180,6 +180,7 @@ def test_a_functions_children_end_with_the_run(stop):
     wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
 
 
+@pytest.mark.slow
 def test_a_rank_that_dies_is_named_with_the_place_of_its_points(tmp_path):
     words = [
         "-m",

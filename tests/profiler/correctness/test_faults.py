@@ -30,6 +30,7 @@ def test_numpy_passes_in_every_dtype(op, dtype):
         assert not fit.too_few
 
 
+@pytest.mark.slow
 def test_false_alarms_stay_within_a_loosened_rate():
     cases = [case for case in SAMPLERS if case[0] not in ("randperm", "trunc_normal")] * 2
     fits = [

@@ -85,5 +85,6 @@ assert set(run.timings.status) == {"ok"}, list(run.timings.cause)
 """
 
 
+@pytest.mark.slow
 def test_it_compiles_in_the_worker_for_every_size():
     subprocess.run([sys.executable, "-c", COMPILES_IN_THE_WORKER], check=True)

@@ -194,6 +194,7 @@ TORCH_LIBRARY(randviz_test, m) { m.def("fill(Tensor(a!) out, float std) -> Tenso
     [(EXTENSION, "mean", "std"), (OPERATORS, "std", "mean")],
     ids=["pybind11", "operators"],
 )
+@pytest.mark.slow
 def test_a_torch_extension(file, monkeypatch, code, taken, other):
     monkeypatch.setenv("CXXFLAGS", "-O0 -g0")  # quicker to build
     file.write_text(code)

@@ -71,6 +71,7 @@ def test_a_reduction_is_examined_too_and_may_not_write_to_its_input(device):
         {"ops": "bernoulli", "params": {"p": "tensor"}, "dtypes": "bool"},
     ],
 )
+@pytest.mark.slow
 def test_sound_kernels_are_left_alone(selection, device):
     options = {"impls": "randviz", "sizes": "1, 3x5, 700x701", "threads": 1, "device": device}
     assert failing(randviz.sweep(**selection, **options, **QUICK)) == {}
@@ -262,7 +263,9 @@ def test_an_older_driver_refuses_other_streams(size, monkeypatch):
         DeviceTimer(lambda count: [aside] * count, 1e-5)
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize(
+    "study", [pytest.param(s, marks=[] if s == "variance" else pytest.mark.slow) for s in STUDIES]
+)
 def test_torch_is_not_failed_in_any_study(study, device):
     sizes = None if device == "cuda" else "4096, 2**17+1"
     threads = None if device == "cuda" else [1, 2]
