@@ -61,6 +61,7 @@ def test_the_dashboard_opens(tmp_path):
     assert "application/vnd.jupyter.widget-view+json" in output.data
 
 
+@pytest.mark.slow
 def test_a_users_kernel_is_profiled_and_its_cheap_twin_caught(tmp_path):
     first = SHRINK + "randviz.check = partial(randviz.check, samples=2**22)\n"
     first += "randviz.sweep = partial(randviz.sweep, threads=1)"  # or a busy core voids the times

@@ -90,5 +90,6 @@ def test_dirichlet_at_concentrations_from_tiny_to_large(row, device):
 
 
 @pytest.mark.parametrize("size", [4, 65, 1000])
+@pytest.mark.slow
 def test_short_orders(size):
     assert_passes("randperm", "int64", {}, "cpu", 2**16 if size == 4 else 2**19, size)

@@ -144,6 +144,7 @@ def test_output_is_utf_8_in_any_locale():
 
 
 @pytest.mark.parametrize("output", [[], ["-o", "a"]], ids=["default name", "same name"])
+@pytest.mark.slow
 def test_two_runs_at_once_never_share_a_file(output):
     words = [*RANDVIZ, "run", "--impl", "torch", "--sizes", "8", *QUICK, *output]
     processes = [subprocess.Popen(words, stdout=subprocess.DEVNULL) for _ in range(2)]

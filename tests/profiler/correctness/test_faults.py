@@ -22,12 +22,18 @@ def test_a_planted_fault_is_caught_at_the_default_count(fault, device):
     assert any(re.search(fault.finding, finding) for finding in fit.findings), fit
 
 
+@pytest.mark.parametrize(
+    ("seed", "mode"),
+    [
+        pytest.param(seed, mode, marks=[] if mode == "down" else pytest.mark.slow)
+        for seed, mode in enumerate(("nearest", "down", "zero", "up"))
+    ],
+)
 @pytest.mark.parametrize(("op", "dtype"), SAMPLERS)
-def test_numpy_passes_in_every_dtype(op, dtype):
-    for seed, mode in enumerate(("nearest", "down", "zero", "up")):
-        fit = randviz.check(numpy_sampler(op, seed, mode), op, None, dtype, "cpu", 2**16)
-        assert fit.verdict == "pass", fit
-        assert not fit.too_few
+def test_numpy_passes_in_every_dtype(op, dtype, seed, mode):
+    fit = randviz.check(numpy_sampler(op, seed, mode), op, None, dtype, "cpu", 2**16)
+    assert fit.verdict == "pass", fit
+    assert not fit.too_few
 
 
 @pytest.mark.slow

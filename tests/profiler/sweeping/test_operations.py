@@ -65,6 +65,7 @@ def test_each_oracle_is_timed_checked_saved_and_drawn(
     )
 
 
+@pytest.mark.slow
 def test_from_a_file_on_the_command_line(tmp_path, monkeypatch):
     def git(*words):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -188,6 +189,7 @@ def test_another_interpreter_needs_only_torch_for_a_cells_operation(bare_python,
     ]
 
 
+@pytest.mark.slow
 def test_another_interpreters_timed_calls_are_verified(bare_python, tmp_path):
     (tmp_path / "k.py").write_text(
         "def f(out):\n    out.as_strided([out.numel() + (out.dim() > 1)], [1]).normal_()\n"
@@ -196,6 +198,7 @@ def test_another_interpreters_timed_calls_are_verified(bare_python, tmp_path):
     assert "1 element past its end" in run.checks[0].summary
 
 
+@pytest.mark.slow
 def test_it_can_be_traced(nsys, device, tmp_path):
     run = randviz.trace(
         LOGSUMEXP, sizes="8x64", device=device, fit=False, output=tmp_path / "t", progress=False

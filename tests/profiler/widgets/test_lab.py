@@ -149,6 +149,7 @@ def test_a_gpu_sweep_and_trace_are_replayed_and_every_way_of_stopping_works(page
     expect(board).to_have_css("background-color", "rgb(17, 20, 24)")
 
 
+@pytest.mark.slow
 def test_outputs_outlive_a_restart_an_interrupt_and_a_second_view(page, notebook):
     html = {"text/html": made_up()._repr_html_()}
     untrusted = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", html)])

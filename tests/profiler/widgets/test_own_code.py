@@ -60,6 +60,7 @@ def end(server, ending, page):
     return exit_status
 
 
+@pytest.mark.slow
 def test_a_cpp_file_shows_its_errors_whole_and_its_header_is_watched(page, tmp_path, server):
     header = tmp_path / "value.h"
     header.write_text("#define VALUE first_typo + last_typo")
@@ -87,6 +88,7 @@ def test_a_cpp_file_shows_its_errors_whole_and_its_header_is_watched(page, tmp_p
     assert end(server, signal.SIGKILL, page) == -signal.SIGKILL
 
 
+@pytest.mark.slow
 def test_an_operation_is_added_and_run_and_the_run_outlives_the_kernel(page, tmp_path, server):
     (tmp_path / "ops.py").write_text(OPERATIONS)
     for kind, text in (("Implementation", "ops.py:shifted"), ("Operation", "ops.py:op")):
