@@ -150,8 +150,8 @@ def test_small_sizes_and_the_gaps_of_a_view_are_verified(device):
     assert "At size 8 it could not be timed: ZeroDivisionError" in found["raises"]
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
-@pytest.mark.parametrize("op", ["var", "mean", "sum"])
+@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("float32", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("op", ["var", pytest.param("mean", marks=pytest.mark.slow), "sum"])
 @pytest.mark.parametrize(
     ("device", "size"), [("cpu", 2**21), pytest.param("cuda", 2**30, marks=pytest.mark.gpu)]
 )
