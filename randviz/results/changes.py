@@ -28,6 +28,7 @@ class Timed:
     time: Estimate
     overall: Against  # over the first revision that ran
     step: Against  # over the latest one before it that ran
+    previous: str = ""  # the label of that one
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class Change:
 
 
 class Trend:
-    """Each revision's results, from the first run that has them."""
+    """Each revision's results, from the first run that has them.
+
+    A step that was timed again counts as it was the second time.
+    """
 
     def __init__(self, runs: Sequence[Record]) -> None:
         self.workloads: dict[object, dict[str, Timed]] = defaultdict(dict)  # then by label
@@ -53,9 +57,10 @@ class Trend:
             earlier: dict[object, list[Point]] = defaultdict(list)
             for point in run.points:
                 before = earlier[point.case.workload]
-                self.workloads[point.case.workload].setdefault(
-                    point.case.impl, _timed(run, point, before)
-                )
+                by_label, timed = self.workloads[point.case.workload], _timed(run, point, before)
+                known = by_label.setdefault(point.case.impl, timed)
+                if timed.previous and timed.previous == known.previous:
+                    by_label[point.case.impl] = timed
                 before += [point] * (point.status == "ok")
             for check in run.planned_checks():
                 self.checks[check.case.series].setdefault(check.case.impl, check)
@@ -81,7 +86,7 @@ def _timed(run: Record, point: Point, earlier: list[Point]) -> Timed:
         Against(*frames.speedup_of(run.plan, base, point, run.plan.metric))
         for base in (earlier[0], earlier[-1])
     )
-    return Timed(point, time, overall, step)
+    return Timed(point, time, overall, step, earlier[-1].case.impl)
 
 
 def changes_of(trend: Trend, labels: list[str]) -> list[Change]:

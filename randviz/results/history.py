@@ -25,6 +25,7 @@ class HistoryRecord(Stored):
     command: str
     commits: dict[str, Commit]  # by label, oldest first
     # Each after the first also times the first and the latest revision that had run before it.
+    # The last ones time each change of speed again.
     runs: tuple[Record, ...] = Field(min_length=1)
 
 

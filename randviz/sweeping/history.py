@@ -2,7 +2,7 @@
 
 import shlex
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from randviz.lists import listed
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.privacy import without_home
-from randviz.results.changes import Trend
+from randviz.results.changes import Trend, changes_of
 from randviz.results.history import History, HistoryRecord
 from randviz.results.record import Record
 from randviz.sources.git import Commit, commit_of, commits, place_of
@@ -56,28 +56,44 @@ def follow(
     path, name = split_file(impl.strip())
     root, file = place_of(path)
     by_label = _labelled(read_revisions(root, revs))
-    waiting, runs = list(by_label), list[Record]()
-    command = ""
-    while waiting:
-        working = Trend(runs).working
-        ran = [label for label in by_label if label in working]
-        carried = list(dict.fromkeys(ran[:1] + ran[-1:]))
-        new, waiting = waiting[: AT_ONCE - len(carried)], waiting[AT_ONCE - len(carried) :]
-        sources = {k: at_commit(k, root, file, name, by_label[k]) for k in carried + new}
-        job = make_job(replace(selection, impls=sources, baseline=next(iter(sources))))
+    runs, command = list[Record](), ""
+    batches = _batches(list(by_label), runs)
+    batch: list[str] | None = next(batches)
+    while batch:
+        sources = {k: at_commit(k, root, file, name, by_label[k]) for k in batch}
+        job = make_job(replace(selection, impls=sources, baseline=batch[0]))
         command = command or _command(f"{path}:{name}", revs, job.plan.command)
         run = run_job(replace(job, survives_broken=True), progress, gather=False)
         del job, sources  # and with them the revisions' files
         runs.append(run.record)
-        state = "complete" if run.complete and not waiting else "unfinished"
+        batch = next(batches, None) if run.complete else None
+        state = "complete" if run.complete and not batch else "unfinished"
         described = {"function": f"{name} in {file}", "command": command, "commits": by_label}
         result = History(HistoryRecord.model_validate({**described, "state": state, "runs": runs}))
         save(result)
-        if not run.complete:
-            break
     if result.complete and not result.trend.working:
         raise InputError(f"no revision could be run: {[*result.trend.broken.values()][-1]}")
     return result
+
+
+def _batches(labels: list[str], runs: list[Record]) -> Iterator[list[str]]:
+    """The revisions of each run, chosen from what `runs` holds by then."""
+    waiting, ran = labels, list[str]()
+    while waiting:
+        carried = list(dict.fromkeys(ran[:1] + ran[-1:]))
+        yield carried + waiting[: AT_ONCE - len(carried)]
+        waiting, working = waiting[AT_ONCE - len(carried) :], Trend(runs).working
+        ran = [label for label in labels if label in working]
+    # Among hundreds of steps, a few look clear by chance. So each change is timed again.
+    retimed: list[str] = []
+    while True:
+        found = dict.fromkeys(c.label for c in changes_of(Trend(runs), labels) if c.kind == "speed")
+        doubted = [label for label in found if label not in retimed][: (AT_ONCE - 1) // 2]
+        if not doubted:
+            return
+        retimed += doubted
+        needed = {ran[0], *doubted, *(ran[ran.index(label) - 1] for label in doubted)}
+        yield [label for label in ran if label in needed]
 
 
 def read_revisions(root: Path, given: Any) -> list[Commit]:

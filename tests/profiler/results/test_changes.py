@@ -18,3 +18,10 @@ def test_a_step_is_placed_on_its_revision_and_a_drift_is_called_gradual(speeds, 
     run = made_up({f"r{index}": speed for index, speed in enumerate(speeds)}, sizes=4096)
     found = changes_of(Trend([run.record]), list(run.plan.implementations))
     assert [(change.label, change.since, change.gradual) for change in found] == expected
+
+
+@pytest.mark.parametrize(("again", "expected"), [(1, []), (0.8, ["r2"])])
+def test_a_step_that_was_timed_again_counts_as_it_was_the_second_time(again, expected):
+    runs = [made_up({"r1": 1, "r2": speed}, sizes=4096) for speed in (0.8, again)]
+    found = changes_of(Trend([run.record for run in runs]), list(runs[0].plan.implementations))
+    assert [change.label for change in found] == expected

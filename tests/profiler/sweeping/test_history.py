@@ -34,7 +34,9 @@ def test_each_change_is_placed_on_its_commit(repository, monkeypatch):
     monkeypatch.setattr(following, "AT_ONCE", 4)
     others = {child.pid for child in psutil.Process().children(recursive=True)}
     history = randviz.history("normal", "k.py:fill", "main~5..main", **QUICK)
-    assert [list(run.plan.implementations) for run in history.runs] == [ids[:4], [ids[0], *ids[3:]]]
+    batches = [list(run.plan.implementations) for run in history.runs]
+    assert batches[:2] == [ids[:4], [ids[0], *ids[3:]]]
+    assert [ids[0], ids[3], ids[4]] in batches[2:]  # the change of speed is timed again
     assert list(history.trend.broken) == ids[1:3]
     changes = history.changes
     assert changes.groupby("kind").subject.first()[["fit", "output"]].tolist() == [
