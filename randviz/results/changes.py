@@ -46,7 +46,7 @@ class Change:
 class Trend:
     """Each revision's results, from the first run that has them.
 
-    A step that was timed again counts as it was the second time.
+    A step that was timed again counts as it was the second time, unless that settles nothing.
     """
 
     def __init__(self, runs: Sequence[Record]) -> None:
@@ -59,7 +59,7 @@ class Trend:
                 before = earlier[point.case.workload]
                 by_label, timed = self.workloads[point.case.workload], _timed(run, point, before)
                 known = by_label.setdefault(point.case.impl, timed)
-                if timed.previous and timed.previous == known.previous:
+                if _replaces(timed, known):
                     by_label[point.case.impl] = timed
                 before += [point] * (point.status == "ok")
             for check in run.planned_checks():
@@ -87,6 +87,16 @@ def _timed(run: Record, point: Point, earlier: list[Point]) -> Timed:
         for base in (earlier[0], earlier[-1])
     )
     return Timed(point, time, overall, step, earlier[-1].case.impl)
+
+
+def _replaces(again: Timed, known: Timed) -> bool:
+    """A second timing of the same step does, unless it is too noisy to speak against the first."""
+    if not again.previous or again.previous != known.previous:
+        return False
+    if known.step.verdict not in _DECIDED or again.step.verdict in (*_DECIDED, "same"):
+        return True
+    first, second = known.step.speedup, again.step.speedup
+    return first.value < second.low or first.value > second.high
 
 
 def changes_of(trend: Trend, labels: list[str]) -> list[Change]:

@@ -25,3 +25,14 @@ def test_a_step_that_was_timed_again_counts_as_it_was_the_second_time(again, exp
     runs = [made_up({"r1": 1, "r2": speed}, sizes=4096) for speed in (0.8, again)]
     found = changes_of(Trend([run.record for run in runs]), list(runs[0].plan.implementations))
     assert [change.label for change in found] == expected
+
+
+def test_a_second_timing_that_is_too_noisy_to_tell_leaves_the_step():
+    first, again = (made_up({"r1": 1, "r2": 0.8}, sizes=4096).record for _ in range(2))
+    *steady, last = again.points
+    times = [time * (0.5, 1, 2)[n % 3] for n, time in enumerate(last.latency_samples_s)]
+    noisy = [*steady, last.model_copy(update={"latency_samples_s": tuple(times)})]
+    again = again.model_copy(update={"points": noisy})
+    labels = list(first.plan.implementations)
+    assert changes_of(Trend([again]), labels) == []
+    assert [change.label for change in changes_of(Trend([first, again]), labels)] == ["r2"]
