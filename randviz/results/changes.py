@@ -90,7 +90,7 @@ def _timed(run: Record, point: Point, earlier: list[Point]) -> Timed:
 
 
 def _replaces(again: Timed, known: Timed) -> bool:
-    """A second timing of the same step does, unless it is too noisy to speak against the first."""
+    """Whether `again` times the same step, and is not too noisy to speak against `known`."""
     if not again.previous or again.previous != known.previous:
         return False
     if known.step.verdict not in _DECIDED or again.step.verdict in (*_DECIDED, "same"):

@@ -61,6 +61,7 @@ def follow(
     batch: list[str] | None = next(batches)
     while batch:
         sources = {k: at_commit(k, root, file, name, by_label[k]) for k in batch}
+        # Revisions that are only timed again have had their checks.
         fit = selection.fit and not Trend(runs).working.issuperset(batch)
         job = make_job(replace(selection, impls=sources, baseline=batch[0], fit=fit))
         command = command or _command(f"{path}:{name}", revs, job.plan.command)
