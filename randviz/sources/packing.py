@@ -3,6 +3,7 @@
 import inspect
 import io
 import linecache
+import marshal
 import sys
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
@@ -41,6 +42,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CodeType):
             self.filenames.add(value.co_filename)
             self.modules.update(module_state.imported_by(value))
+            # cloudpickle would drop the file's name, which Triton and error messages need.
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
         kind = type(value)

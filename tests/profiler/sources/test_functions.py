@@ -47,6 +47,10 @@ def test_a_triton_kernel_reaches_the_worker(body, device, tmp_path):
     subprocess.run([sys.executable, script], check=True, env=os.environ | interpret)
 
 
+def test_a_function_keeps_the_name_of_its_file():
+    assert pack_function(lambda out: out).parcel.open().__code__.co_filename == __file__
+
+
 def test_a_function_that_cannot_travel_says_what_to_do():
     lock = threading.Lock()
     with pytest.raises(InputError, match="put it in a file"):
