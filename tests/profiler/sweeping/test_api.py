@@ -73,7 +73,9 @@ def test_threads_are_set_and_too_many_are_flagged():
 
 
 @pytest.mark.skipif(sys.platform != "linux" or core_count() < 2, reason="needs Linux and two cores")
-def test_threads_that_wait_for_a_core_get_no_verdict_and_fail_the_gate():
+def test_threads_that_wait_for_a_core_get_no_verdict_and_fail_the_gate(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)  # `./dev test` sets it
+
     def on_one_core(out):
         core = min(os.sched_getaffinity(0))
         for thread in Path("/proc/self/task").iterdir():
