@@ -13,6 +13,7 @@ from randviz.results.record import Check, Point, Record, Stream
 from randviz.timing.intervals import UNKNOWN, Estimate, median_estimate
 
 _DECIDED = ("faster", "slower")
+_LARGE_STEP = 1.1  # well past what two processes with the same code differ by
 
 
 class Against(NamedTuple):
@@ -116,6 +117,19 @@ def changes_of(trend: Trend, labels: list[str]) -> list[Change]:
                     words = f"the seed {'now' if after.digest else 'no longer'} fixes the numbers"
                 found.append(_change("output", before.case, after.case, words))
     return sorted(found, key=lambda change: labels.index(change.label))
+
+
+def worth_timing_again(trend: Trend, labels: list[str]) -> list[str]:
+    """Among hundreds of steps a few look clear by chance, and noise can blur a large one."""
+    found = {change.label for change in changes_of(trend, labels) if change.kind == "speed"}
+    for timed in trend.workloads.values():
+        found |= {label for label, one in timed.items() if _looks_large(one.step.speedup)}
+    return [label for label in labels if label in found]
+
+
+def _looks_large(step: Estimate) -> bool:
+    faster = step.low > 1 and step.value > _LARGE_STEP
+    return faster or (step.high < 1 and step.value < 1 / _LARGE_STEP)
 
 
 def _change(kind: Literal["speed", "fit", "output"], old: Case, new: Case, words: str) -> Change:

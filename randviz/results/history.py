@@ -25,7 +25,7 @@ class HistoryRecord(Stored):
     command: str
     commits: dict[str, Commit]  # by label, oldest first
     # Each after the first also times the first and the latest revision that had run before it.
-    # The last ones time each change of speed again.
+    # The last ones time the steps that matter again.
     runs: tuple[Record, ...] = Field(min_length=1)
 
 

@@ -12,15 +12,17 @@ from randviz.lists import listed
 from randviz.plan.build import make_job
 from randviz.plan.selection import Selection
 from randviz.privacy import without_home
-from randviz.results.changes import Trend, changes_of
+from randviz.results.changes import Trend, worth_timing_again
 from randviz.results.history import History, HistoryRecord
 from randviz.results.record import Record
 from randviz.sources.git import Commit, commit_of, commits, place_of
 from randviz.sources.revision import at_commit, split_file
 from randviz.sweeping.api import run_job
+from randviz.sweeping.rounds import budget_s
 
 MOST_REVISIONS = 1000
 AT_ONCE = 10  # revisions whose rounds interleave; each may hold a process and its buffers
+_SECOND_BUDGET = 4  # times the first, for a step that is timed again
 _OPTIONS = [
     f.name for f in fields(Selection) if f.name not in ("ops", "impls", "baseline", "study")
 ]
@@ -61,9 +63,11 @@ def follow(
     batch: list[str] | None = next(batches)
     while batch:
         sources = {k: at_commit(k, root, file, name, by_label[k]) for k in batch}
-        # Revisions that are only timed again have had their checks.
-        fit = selection.fit and not Trend(runs).working.issuperset(batch)
-        job = make_job(replace(selection, impls=sources, baseline=batch[0], fit=fit))
+        chosen = replace(selection, impls=sources, baseline=batch[0])
+        if Trend(runs).working.issuperset(batch):  # timed again, and checked already
+            first_s = budget_s(runs[0].plan, runs[0].plan.cases[0])
+            chosen = replace(chosen, fit=False, budget_s=_SECOND_BUDGET * first_s)
+        job = make_job(chosen)
         command = command or _command(f"{path}:{name}", revs, job.plan.command)
         run = run_job(replace(job, survives_broken=True), progress, gather=False)
         del job, sources  # and with them the revisions' files
@@ -86,10 +90,9 @@ def _batches(labels: list[str], runs: list[Record]) -> Iterator[list[str]]:
         yield carried + waiting[: AT_ONCE - len(carried)]
         waiting, working = waiting[AT_ONCE - len(carried) :], Trend(runs).working
         ran = [label for label in labels if label in working]
-    # Among hundreds of steps, a few look clear by chance. So each change is timed again.
     retimed: list[str] = []
     while True:
-        found = dict.fromkeys(c.label for c in changes_of(Trend(runs), labels) if c.kind == "speed")
+        found = worth_timing_again(Trend(runs), labels)
         doubted = [label for label in found if label not in retimed][: (AT_ONCE - 1) // 2]
         if not doubted:
             return

@@ -1,6 +1,6 @@
 import pytest
 
-from randviz.results.changes import Trend, changes_of
+from randviz.results.changes import Trend, changes_of, worth_timing_again
 from tests.profiler.views.synthetic import made_up
 
 
@@ -36,3 +36,14 @@ def test_a_second_timing_that_is_too_noisy_to_tell_leaves_the_step():
     labels = list(first.plan.implementations)
     assert changes_of(Trend([again]), labels) == []
     assert [change.label for change in changes_of(Trend([first, again]), labels)] == ["r2"]
+
+
+@pytest.mark.parametrize(("speed", "expected"), [(0.8, ["r2"]), (1, [])])
+def test_a_large_step_that_noise_has_blurred_is_timed_again(speed, expected):
+    run = made_up({"r1": 1, "r2": speed}, sizes=4096).record
+    *steady, last = run.points
+    times = [time * (0.815, 1, 1.3)[n % 3] for n, time in enumerate(last.latency_samples_s)]
+    noisy = [*steady, last.model_copy(update={"latency_samples_s": tuple(times)})]
+    trend, labels = Trend([run.model_copy(update={"points": noisy})]), [*run.plan.implementations]
+    assert changes_of(trend, labels) == []
+    assert worth_timing_again(trend, labels) == expected
