@@ -61,8 +61,10 @@ def test_a_view_of_a_wrapper_is_refused(device, call):
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 @pytest.mark.parametrize("call", [rk.normal_, rk.sum])
-@pytest.mark.parametrize("trace", [torch.jit.trace, lambda f, x: make_fx(f)(x)])
+@pytest.mark.parametrize("trace", [getattr(torch.jit, "trace", None), lambda f, x: make_fx(f)(x)])
 def test_a_tracer_is_refused(device, call, trace):
+    if trace is None:
+        pytest.skip("this torch has no jit.trace")
     x = torch.ones(100, device=device)
     call(x)
     with pytest.raises(RuntimeError, match="cannot see the kernels"):

@@ -119,6 +119,11 @@ def _load(path: Path) -> Any:
     except PermissionError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except Exception as error:  # a damaged file raises almost anything
+        if "not in the zipfile format" in str(error):
+            raise InputError(
+                f"{path.name} is damaged, or in the format from before torch 1.6, which this torch "
+                "cannot load safely; save the tensor again with torch.save"
+            ) from error
         raise InputError(
             f"{path.name} is damaged or holds more than plain numbers; write one array with "
             "numpy.save, or one tensor with torch.save"

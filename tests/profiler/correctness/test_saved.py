@@ -36,10 +36,22 @@ def test_arrays_and_tensors_however_they_are_held(normals, form):
 def test_files_give_what_the_array_gives(normals, tmp_path):
     np.save(tmp_path / "a.npy", normals)
     torch.save(torch.from_numpy(normals), tmp_path / "a b.pt")
-    torch.save(torch.from_numpy(normals), tmp_path / "old.PT", _use_new_zipfile_serialization=False)
     expected = randviz.check(normals, "normal", label="x")
     assert (expected.dtype, expected.samples) == ("float64", 120_000)
-    for path in (tmp_path / "a.npy", str(tmp_path / "a b.pt"), tmp_path / "old.PT"):
+    for path in (tmp_path / "a.npy", str(tmp_path / "a b.pt")):
+        assert randviz.check(path, "normal", label="x") == expected
+
+
+def test_torchs_old_format_is_read_where_torch_can_do_so_safely(normals, tmp_path):
+    path = tmp_path / "old.PT"
+    torch.save(torch.from_numpy(normals), path, _use_new_zipfile_serialization=False)
+    try:
+        torch.load(path, weights_only=True)
+    except pickle.UnpicklingError:
+        with pytest.raises(InputError, match=r"before torch 1\.6"):
+            randviz.check(path, "normal")
+    else:
+        expected = randviz.check(normals, "normal", label="x")
         assert randviz.check(path, "normal", label="x") == expected
 
 

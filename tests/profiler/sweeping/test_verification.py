@@ -206,8 +206,8 @@ def test_a_time_that_the_memory_cannot_give_has_no_verdict(device):
 def test_work_that_is_left_to_another_thread_gets_no_time(device):
     pools = []
 
-    def slowly(out):
-        time.sleep(0.001)
+    def slowly(out, wait_s=0.001):
+        time.sleep(wait_s)
         out.normal_()
 
     def in_a_pool(out):
@@ -220,7 +220,8 @@ def test_work_that_is_left_to_another_thread_gets_no_time(device):
 
     def allocates(out):
         result = torch.zeros_like(out)
-        threading.Thread(target=slowly, args=[result]).start()
+        # Long enough that the work is still to do at the return, on a busy machine too.
+        threading.Thread(target=slowly, args=[result, 0.03]).start()
         return result
 
     run = randviz.sweep(
