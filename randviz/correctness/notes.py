@@ -15,6 +15,7 @@ from randviz.timing.buffers import Buffers
 from randviz.timing.fingerprint import bytes_of
 from randviz.timing.operands import seeded
 
+NOT_SEEDED = "torch.manual_seed does not fix its output."
 _FLAT = (4096,)
 _LARGEST = 2**22  # elements; a larger shape is not worth the further calls
 
@@ -35,7 +36,7 @@ def habits(candidate: Candidate, shapes: list[Shape], is_wrong: IsWrong) -> Iter
     usual = output(candidate)
     repeats = output(candidate) == usual
     if not repeats and candidate.operation.random:
-        yield "torch.manual_seed does not fix its output."
+        yield NOT_SEEDED
     for name in candidate.keywords:
         if (other := _with_another_value(candidate, name)) is None:
             continue

@@ -11,6 +11,7 @@ import torch
 from randviz.correctness.candidate import Candidate
 from randviz.correctness.examination import Examination
 from randviz.correctness.fit import Fit
+from randviz.correctness.notes import NOT_SEEDED
 from randviz.errors import RaisedError
 from randviz.operations.operation import Function
 from randviz.plan.case import Case
@@ -46,6 +47,9 @@ class SeriesCheck:
         with ranges.nested(self._case.title, ranges.CHECK):
             torch.manual_seed(0)
             self._fit = self._examinations[self._case.threads].check(samples)
+        if self._is_remote:  # our seed never reaches it; its stream is taken there instead
+            notes = tuple(note for note in self._fit.notes if note != NOT_SEEDED)
+            self._fit = self._fit.model_copy(update={"notes": notes})
         return self._fit
 
     def verify(self, case: Case) -> Fit:
