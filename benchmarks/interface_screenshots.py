@@ -6,7 +6,7 @@ from pathlib import Path
 
 import randviz
 from benchmarks.interface import says, until_idle
-from randviz.plan.devices import core_count
+from randviz.plan.limits import core_count
 from tests.browser import chromium, dashboard_server, press
 
 ASSETS = Path(__file__).parents[1] / "assets"

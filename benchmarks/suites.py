@@ -14,7 +14,7 @@ import randviz
 from randviz.operations.dtypes import FLOATS
 from randviz.plan.build import make_job
 from randviz.plan.case import Case
-from randviz.plan.devices import core_count
+from randviz.plan.limits import core_count
 from randviz.plan.plan import Job
 from randviz.plan.selection import Selection
 from randviz.sources.libraries.registry import LIBRARIES

@@ -11,8 +11,9 @@ from randviz.operations.operation import Operation
 from randviz.operations.parameters import as_params
 from randviz.operations.studies import Study, find_study
 from randviz.plan.case import Case
-from randviz.plan.devices import available_devices, core_count, find_device, why_no_cuda
+from randviz.plan.devices import available_devices, find_device, why_no_cuda
 from randviz.plan.grid import Skip, expand
+from randviz.plan.limits import core_count
 from randviz.plan.plan import MAX_POINTS, Cache, Description, Job, Metric, Plan
 from randviz.plan.selection import Selection, command
 from randviz.plan.sizes import read_count

@@ -1,7 +1,6 @@
-"""Which devices and cores there are, found without importing torch or starting CUDA."""
+"""Which devices there are, found without importing torch or starting CUDA."""
 
 import importlib.util
-import math
 import os
 import re
 import runpy
@@ -9,11 +8,11 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
-import psutil
 import pynvml
 
 from randviz.errors import InputError, unknown
 from randviz.lists import each
+from randviz.plan.limits import core_count
 from randviz.plan.sizes import read_count
 
 MAX_THREADS = 1024
@@ -41,11 +40,17 @@ def gpu_count() -> int:
     installed = _installed_gpus()
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return installed
-
-    def exists(entry: str) -> bool:
-        return int(entry) < installed if entry.isdigit() else entry.startswith(("GPU-", "MIG-"))
-
-    return len(list(takewhile(exists, map(str.strip, visible.split(",")))))
+    # As CUDA reads it: up to the first entry that is no device, and none if one is repeated.
+    entries = [entry.strip() for entry in visible.split(",")]
+    prefix = visible[:4]
+    listed: list[object]
+    if prefix in ("GPU-", "MIG-"):
+        listed = [*takewhile(lambda entry: entry.startswith(prefix), entries)]
+    else:
+        matches = takewhile(bool, (re.match(r"\+?\d+", entry) for entry in entries))
+        listed = [*takewhile(lambda index: index < installed, (int(m[0]) for m in matches if m))]
+    most = min(installed, 1) if prefix == "MIG-" else installed  # a process gets one MIG slice
+    return min(len(listed), most) if len({*listed}) == len(listed) else 0
 
 
 def why_no_cuda() -> str | None:
@@ -70,29 +75,6 @@ def find_device(spelling: object = None) -> str:
     if re.fullmatch(r"cuda(:\d+)?", name) and (reason := why_no_cuda()):
         raise InputError(f"device {str(spelling)!r} is not available: {reason}; choose cpu")
     raise unknown("device", str(spelling), devices)
-
-
-def _cgroup_numbers(name: str) -> list[int]:
-    path = Path("/sys/fs/cgroup", name)
-    words = path.read_text().split() if path.exists() else []
-    return [int(word) for word in takewhile(str.isdigit, words)]
-
-
-def core_count() -> int:
-    """The cores that this process may use, within its affinity mask and its container's quota."""
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
-    if quota := _cgroup_numbers("cpu.max"):
-        limits.append(math.ceil(quota[0] / quota[1]))
-    return min(limits)
-
-
-def free_host_bytes() -> int:
-    limits = [psutil.virtual_memory().available]
-    if limit := _cgroup_numbers("memory.max"):
-        limits.append(limit[0] - psutil.Process().memory_info().rss)
-    return min(limits)
 
 
 def local_rank() -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from randviz.plan.case import Case
-from randviz.plan.devices import core_count
+from randviz.plan.limits import core_count
 from randviz.plan.plan import Job
 from randviz.results.record import Ceiling, Point
 from randviz.sources.trusted import TrustedSource

@@ -8,7 +8,8 @@ from typing import Any
 import psutil
 import pynvml
 
-from randviz.plan.devices import core_count, local_ranks
+from randviz.plan.devices import local_ranks
+from randviz.plan.limits import core_count
 from randviz.plan.plan import Job
 from randviz.results.record import Gpu, Machine
 from randviz.sweeping.pool import WorkerPool
@@ -16,11 +17,11 @@ from randviz.timing.host import cache_instances, cpu_name
 from randviz.worker.process import START_S
 
 _THROTTLES = (
-    pynvml.nvmlClocksThrottleReasonSwPowerCap
-    | pynvml.nvmlClocksThrottleReasonHwSlowdown
-    | pynvml.nvmlClocksThrottleReasonSwThermalSlowdown
-    | pynvml.nvmlClocksThrottleReasonHwThermalSlowdown
-    | pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown
+    pynvml.nvmlClocksEventReasonSwPowerCap
+    | pynvml.nvmlClocksEventReasonHwSlowdown
+    | pynvml.nvmlClocksEventReasonSwThermalSlowdown
+    | pynvml.nvmlClocksEventReasonHwThermalSlowdown
+    | pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown
 )
 
 
@@ -54,8 +55,8 @@ class Hardware:
     def throttled(self, device: str) -> bool:
         """Whether heat or the power limit is holding this GPU's clocks down."""
         if device in self._handles:
-            with contextlib.suppress(pynvml.NVMLError_NotSupported, pynvml.NVMLError_GpuIsLost):
-                reasons = pynvml.nvmlDeviceGetCurrentClocksThrottleReasons(self._handles[device])
+            with contextlib.suppress(pynvml.NVMLError):  # not every GPU or driver can say
+                reasons = pynvml.nvmlDeviceGetCurrentClocksEventReasons(self._handles[device])
                 return bool(reasons & _THROTTLES)
         return False
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from randviz.plan.case import Case
-from randviz.plan.devices import free_host_bytes
+from randviz.plan.limits import free_host_bytes
 from randviz.plan.plan import Plan
 from randviz.sweeping.pool import WorkerPool
 from randviz.timing.sample import Footprint, Sample

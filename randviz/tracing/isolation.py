@@ -59,7 +59,7 @@ def _give_up_reading_others() -> None:
 
 
 NO_ISOLATION = Isolation()
-_AS_USER = ("--user", "--map-current-user") if os.geteuid() else ()
+_AS_USER = ("--user", "--map-current-user") if hasattr(os, "geteuid") and os.geteuid() else ()
 # The first hides whole processes. The second, for containers that forbid it, their environments.
 WAYS = (
     Isolation(prefix=("unshare", *_AS_USER, "--pid", "--fork", "--kill-child", "--mount-proc")),

@@ -12,8 +12,9 @@ from randviz.operations.catalogue import is_builtin
 from randviz.operations.dtypes import DTYPES
 from randviz.operations.studies import STUDIES
 from randviz.plan.case import LAYOUTS
-from randviz.plan.devices import available_devices, core_count
+from randviz.plan.devices import available_devices
 from randviz.plan.grid import DEFAULT_SIZES
+from randviz.plan.limits import core_count
 from randviz.plan.selection import Selection
 from randviz.sources.libraries.registry import DEFAULT_LIBRARIES
 from randviz.sources.trusted import TrustedSource

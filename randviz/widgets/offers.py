@@ -7,7 +7,8 @@ from randviz.errors import InputError
 from randviz.operations.dtypes import DTYPES
 from randviz.operations.operation import Operation
 from randviz.operations.parameters import Params
-from randviz.plan.devices import core_count, why_no_cuda
+from randviz.plan.devices import why_no_cuda
+from randviz.plan.limits import core_count
 from randviz.plan.sizes import read_sizes
 from randviz.sources.source import Source
 

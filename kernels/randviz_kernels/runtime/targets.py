@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import torch
+
 # How many forks lie behind this process. It is counted here because a target may load after one.
 forks = 0
 
@@ -23,6 +25,8 @@ if hasattr(os, "register_at_fork"):
 @cache
 def load(cuda: bool, job: str) -> Any:
     """The target's `sample` or `reduce` module."""
+    if cuda and torch.version.hip:
+        raise RuntimeError("the GPU kernels need an NVIDIA GPU; on ROCm, use torch's own functions")
     return import_module(f"..backends.{'cuda' if cuda else 'cpu'}.{job}", __package__)
 
 

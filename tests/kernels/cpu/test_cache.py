@@ -74,3 +74,9 @@ def test_the_least_recently_used_files_go_and_others_stay(compile_constant, monk
     assert len(files) == 3
     assert first < files
     assert not second & files
+
+
+def test_a_disabled_numba_is_named(tmp_path, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        run(tmp_path, NUMBA_DISABLE_JIT="1")
+    assert "unset NUMBA_DISABLE_JIT" in capfd.readouterr().err

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 import randviz_kernels as rk
+from randviz_kernels.runtime import targets
 
 pytest.importorskip("triton")
-import triton
 from triton.backends.compiler import GPUTarget
 
 from tests.kernels.interpret import through_triton
@@ -44,8 +44,6 @@ def new(dtype):
     ],
 )
 def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, call):
-    if arch == 100 and triton.__version__.startswith("3.2."):
-        pytest.skip("this Triton predates sm_100")
     compiled = []
     with through_triton(
         lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
@@ -53,3 +51,21 @@ def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, cal
         call()
     assert f".entry randviz_{name}(" in compiled[0].asm["ptx"]
     assert any(f".global.{vector}" in compiled[0].asm["ptx"] for vector in ("v4.b32", "v2.b64"))
+
+
+@pytest.mark.parametrize("arch", [75, 80, 86, 89, 90, 100, 120])
+def test_kernels_compile_for_every_architecture(arch):
+    compiled = []
+    with through_triton(
+        lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
+    ):
+        rk.normal_(new(torch.bfloat16), seed=0)
+        rk.stochastic_round(new(torch.float32), torch.float8_e4m3fn, seed=0)
+        rk.sum(new(torch.bfloat16))
+    assert [f".target sm_{arch}" in kernel.asm["ptx"] for kernel in compiled] == [True] * 3
+
+
+def test_rocm_is_refused(monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    with pytest.raises(RuntimeError, match="on ROCm, use torch's own"):
+        targets.load.__wrapped__(True, "sample")

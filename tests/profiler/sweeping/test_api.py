@@ -12,7 +12,7 @@ import torch
 
 import randviz
 from randviz.errors import InputError
-from randviz.plan.devices import core_count
+from randviz.plan.limits import core_count
 from randviz.results.gates import failed_fits, slowdowns
 
 sweep = partial(randviz.sweep, sizes=[1000], threads=1, device="cpu", fit=False, progress=False)
@@ -119,6 +119,7 @@ def test_another_interpreter_needs_only_torch(bare_python, device):
     assert run.timings.samples[0] == run.timings.samples[1]
     assert run.fits.verdict[1] != "fail"
     assert run.streams.against_baseline[1] == "same"
+    assert "manual_seed" not in str(run.checks[1].notes)
     assert "numba" not in run.record.machines[0].builds["torch@bare"]
 
 

@@ -27,6 +27,8 @@ def to_llvm(body: Callable[[Any, int, int], None], symbol: str) -> Any:
     Numba's own C wrapper calls its run time to report exceptions. That would crash a process that
     reads the code from the cache without importing Numba.
     """
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("the CPU reductions are compiled by Numba; unset NUMBA_DISABLE_JIT")
     arguments = JOB, types.int64, types.int64
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(types.void(*arguments), **wrappers, **_OPTIONS)(body)
