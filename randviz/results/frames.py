@@ -114,7 +114,9 @@ def speedup_of(plan: Plan, base: Point, point: Point, metric: Metric) -> tuple[E
     speedup = paired_speedup(samples_of(base, metric), samples_of(point, metric))
     apart = base.case.impl in plan.elsewhere or point.case.impl in plan.elsewhere
     noise = noise_of(point.case.device, metric, apart)
-    speedup = unless_void(speedup.widened(machine_change(base, point) if apart else 1), base, point)
+    if apart and not point.same_core:
+        speedup = speedup.widened(machine_change(base, point))
+    speedup = unless_void(speedup, base, point)
     return speedup, verdict(speedup, noise.margin, noise.same)
 
 

@@ -69,6 +69,7 @@ class Point(Outcome):
     latency_samples_s: tuple[Positive, ...] = ()
     host_samples_s: tuple[Positive, ...] = ()  # on a GPU only
     pace_s: Positive | None = None  # on a CPU: the time of a fixed probe during the same rounds
+    same_core: bool = False  # it took turns on one core with its rivals in other processes
     flags: tuple[str, ...] = ()
 
     @property

@@ -44,6 +44,7 @@ def make_point(timed: Timed, baseline: Timed, hardware: Hardware) -> Point:
         latency_samples_s=tuple(timed.latency_s),
         host_samples_s=tuple(timed.host_s),
         pace_s=float(f"{median(timed.pace_s):.4g}") if timed.pace_s else None,
+        same_core=timed.same_core,
         flags=tuple(flag for flag, raised in flags.items() if raised),
     )
 

@@ -25,6 +25,7 @@ class Timed:
     calls: int = 0
     synchronises: int = 0  # how many samples waited for the GPU
     contended: int = 0  # and in how many a thread waited for a core
+    same_core: bool = False  # as its rivals in other processes
     footprint: Footprint | None = None
     failure: Failure | None = None
 
@@ -47,16 +48,27 @@ def time_workload(
 ) -> list[Timed]:
     """When one case fails the rest start again without it, since their worker may have gone too."""
     failed: dict[str, Timed] = {}
+    same_core = bool(plan.elsewhere) and not cases[0].on_gpu
     while True:
         timed = {case.impl: Timed(case) for case in cases if case.impl not in failed}
         baseline_first = sorted(timed.values(), key=lambda t: t.case.impl != plan.baseline)
-        casualty = _rounds(pool, plan, baseline_first, order) if timed else None
-        if casualty is None:
+        casualty = _rounds(pool, plan, baseline_first, order, same_core) if timed else None
+        if casualty:
+            failed[casualty.case.impl] = casualty
+        elif _crowded(baseline_first):
+            same_core = False
+        else:
             return [(timed | failed)[case.impl] for case in cases]
-        failed[casualty.case.impl] = casualty
 
 
-def _rounds(pool: WorkerPool, plan: Plan, timed: list[Timed], order: random.Random) -> Timed | None:
+def _crowded(timed: list[Timed]) -> bool:
+    """A function with threads of its own needs the scheduler to place them."""
+    return any(one.same_core and one.contended for one in timed)
+
+
+def _rounds(
+    pool: WorkerPool, plan: Plan, timed: list[Timed], order: random.Random, same_core: bool
+) -> Timed | None:
     one = timed[0]
     noise = noise_of(one.case.device, plan.metric, apart=bool(plan.elsewhere))
     allowed_s = budget_s(plan, one.case) * len(timed)
@@ -68,11 +80,16 @@ def _rounds(pool: WorkerPool, plan: Plan, timed: list[Timed], order: random.Rand
             wanted[one.case.impl], one.footprint = prepared.calls, prepared.footprint
         # Batches of different lengths amortise fixed costs differently: close rivals share one.
         counts = {k: min(n for n in wanted.values() if 2 * n >= own) for k, own in wanted.items()}
+        core = pool.service(one.case.impl).core() if same_core else None
+        for one in timed:
+            one.same_core = core is not None
         start = time.monotonic()
         while not enough(_compared(timed, plan), noise, (time.monotonic() - start) / allowed_s):
             for one in order.sample(timed, len(timed)):
                 impl = one.case.impl
-                one.add(pool.service(impl).sample(impl, counts[impl]))
+                one.add(pool.service(impl).sample(impl, counts[impl], core))
+            if _crowded(timed):
+                break
     except Failure as failure:
         return Timed(one.case, failure=failure)
     return None

@@ -64,8 +64,11 @@ class Service(Protocol):
     def prepare(self, case: Case, free_host_bytes: int) -> Prepared:
         """Allocates, compiles and warms up."""
 
-    def sample(self, impl: str, count: int) -> Sample:
-        """Of the case that was last prepared for this label."""
+    def core(self) -> int | None:
+        """The one that the worker is on, where the system tells."""
+
+    def sample(self, impl: str, count: int, core: int | None = None) -> Sample:
+        """Of the case that was last prepared for this label, on this core if one is given."""
 
     def ceilings(self, case: Case) -> Rates: ...
 

@@ -20,10 +20,12 @@ AWAKE_S = 500e-6
 def main(descriptor: str) -> None:
     os.set_inheritable(int(descriptor), False)
     connection = Connection(int(descriptor))
-    service: Service = WorkerService()
+    worker = WorkerService()
+    service: Service = worker
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            _stay_awake(connection)
+            if not worker.shares_core:
+                _stay_awake(connection)
             request = connection.recv_bytes()
             try:
                 method, arguments = pickle.loads(request)

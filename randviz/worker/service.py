@@ -13,7 +13,7 @@ import torch
 
 from randviz.plan.case import Case
 from randviz.sources.native.plain import PlainFunction
-from randviz.timing import ranges
+from randviz.timing import cores, ranges
 from randviz.timing.ceilings import measure_ceilings
 from randviz.timing.fingerprint import stream_digest
 from randviz.timing.sample import Rates, Sample
@@ -33,6 +33,7 @@ class WorkerService:
     def __init__(self) -> None:
         self._bench, self._receiver = Bench(_IDLE), Receiver()
         self._check: SeriesCheck | None = None
+        self.shares_core = False  # with the worker that takes the next sample
 
     def versions(self) -> dict[str, str]:
         return _library_versions()
@@ -71,7 +72,13 @@ class WorkerService:
         self._forget_check()
         return self._bench.prepare(case, free_host_bytes)
 
-    def sample(self, impl: str, count: int) -> Sample:
+    def core(self) -> int | None:
+        return cores.current_core()
+
+    def sample(self, impl: str, count: int, core: int | None = None) -> Sample:
+        self.shares_core = core is not None
+        if core is not None:
+            cores.move_to(core)
         return self._bench.sample(impl, count)
 
     def ceilings(self, case: Case) -> Rates:
