@@ -80,4 +80,4 @@ class Candidate:
 
     def _wait(self) -> None:
         if self.case.on_gpu:
-            torch.cuda.synchronize()
+            torch.cuda.synchronize(torch.cuda.current_device())  # naming it saves a slow look-up

@@ -25,17 +25,19 @@ def stream_digest(
 
     An operation with inputs of its own may need shapes of its own, so it gets the case's.
     """
-    digests = hashlib.sha256(), hashlib.sha256()
+    digest, repeats = hashlib.sha256(), True
     for shape in [(size,) for size in SIZES] if operation.fills else [case.shape]:
         buffers = Buffers(cold=False, seed=PARAMETER_SEED)
         placed = buffers.place(operands_of(operation, case, shape), case.device)
-        for digest in digests:
+        outputs = []
+        for _ in range(2):
             operands, tensors = arguments(buffers.next_slot(placed))
             torch.manual_seed(0)
             returned = function(*operands, **{k: tensors.get(k, v) for k, v in params.items()})
-            digest.update(bytes_of(results_of(returned, operands[0] if operation.fills else None)))
-    first, second = (digest.hexdigest()[:16] for digest in digests)
-    return first if first == second else None
+            outputs.append(bytes_of(results_of(returned, operands[0] if operation.fills else None)))
+        digest.update(outputs[0])
+        repeats &= outputs[0] == outputs[1]
+    return digest.hexdigest()[:16] if repeats else None
 
 
 def bytes_of(tensors: Iterable[torch.Tensor]) -> bytes:

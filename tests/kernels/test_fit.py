@@ -46,6 +46,14 @@ AWKWARD = [
     *(("stochastic_round", "float32", {"to": to}) for to in ("float16", *FLOAT8)),
     ("stochastic_round", "bfloat16", {"to": FLOAT8[0]}),
 ]
+# The dtype overflows, or has too few values across the law, so no count could earn a pass.
+TOO_NARROW = [
+    *(("poisson", "float16", {"rate": rate}) for rate in (65536, 65537.5, 3e7)),
+    *(("binomial", "float16", {"count": count, "prob": 0.5}) for count in (2**17, 2**17 + 2)),
+    ("binomial", "float16", {"count": 10**12, "prob": 0.7}),
+    ("binomial", "bfloat16", {"count": 1000, "prob": 0.98}),
+    ("gamma", "float16", {"concentration": 0.01, "rate": 2.0**-60}),
+]
 DIRICHLET = OPERATIONS["dirichlet"]
 SPARSE_DIRICHLET = randviz.Operation(
     "dirichlet",
@@ -62,11 +70,27 @@ def assert_passes(op, dtype, params, device, samples, sizes=None, source="randvi
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("op", "dtype", "params"), EVERYDAY + TENSORS + SWITCHES + AWKWARD, ids=str
+    ("op", "dtype", "params"),
+    [case for case in EVERYDAY + TENSORS + SWITCHES + AWKWARD if case not in TOO_NARROW],
+    ids=str,
 )
 def test_on_a_gpu(op, dtype, params):
     sizes = 2**26 if OPERATIONS[op].observe else None
     assert_passes(op, dtype, params, "cuda", 2**32, sizes)
+
+
+@pytest.mark.parametrize(("op", "dtype", "params"), TOO_NARROW, ids=str)
+def test_no_fault_is_found_where_the_dtype_is_too_narrow_to_tell(op, dtype, params, device):
+    fit = randviz.check("randviz", op, params, dtype, device, 2**32 if device == "cuda" else 2**18)
+    assert (fit.verdict, fit.too_narrow, fit.findings) == ("inconclusive", True, ()), str(fit)
+
+
+def test_a_law_that_rounds_to_one_value_passes_and_its_neighbour_fails():
+    assert_passes("poisson", "bfloat16", {"rate": 3e7}, "cpu", 2**16)
+    fit = randviz.check(
+        lambda out, rate: out.fill_(1.01 * rate), "poisson", {"rate": 3e7}, "bfloat16", "cpu", 2**16
+    )
+    assert fit.verdict == "fail"
 
 
 @pytest.mark.parametrize(

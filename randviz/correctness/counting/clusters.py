@@ -64,4 +64,6 @@ def _from_the_end(values: torch.Tensor, length: int) -> torch.Tensor:
 
 
 def _unpacked(words: torch.Tensor) -> torch.Tensor:
-    return torch.stack([words >> shift & 255 for shift in (0, 8, 16, 24)])
+    """Each word's four bytes, along a new first dimension."""
+    quarters = words.unsqueeze(-1).view(torch.uint8).movedim(-1, 0)
+    return quarters.to(torch.int32, memory_format=torch.contiguous_format)

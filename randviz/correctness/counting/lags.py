@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 
 from randviz.correctness.counting.counts import Binning, Correlation, Floats, Ints, Place
 from randviz.correctness.counting.histogram import tally
-from randviz.correctness.counting.scans import argmax
+from randviz.correctness.counting.scans import for_many_reads
 
 _LEAST = 64  # values
 
@@ -32,16 +34,19 @@ def correlate(binning: Binning, windows: Sequence[Window]) -> Iterator[Correlati
     if length < _LEAST or not varying:
         return
     sums = _lagged_sums([table for table, _ in varying.values()], bins)
+    # From lag 0 upwards, and from lag -1 downwards.
+    forwards = for_many_reads(sums[..., :length])
+    backwards = for_many_reads(sums[:, 1, 1 - length :].flip(1)) if len(windows) > 1 else ()
     first, last = windows[0].place, windows[-1].place
-    for (name, (table, variance)), rows in zip(varying.items(), sums, strict=True):
+    for score, (name, (table, variance)) in enumerate(varying.items()):
         squares = seen @ table**2
         largest = float(np.abs(table[seen.any(0)]).max())
         found = partial(Correlation, name, size=first.size, variance=variance, largest=largest)
-        for at, rivals, total in _peaks(rows[0, 1:length]):
+        for at, rivals, total in _peaks(forwards[score, 0, 1:]):
             pairs = len(windows) * (length - at - 1)
             yield found(0, at + 1, rivals, pairs, total, squares.sum())
         if len(windows) > 1:
-            for sign, between in ((1, rows[1, :length]), (-1, rows[1, 1 - length :].flip(0))):
+            for sign, between in ((1, forwards[score, 1]), (-1, backwards[score])):
                 for at, rivals, total in _peaks(between):
                     lag = sign * at - (sign < 0)
                     apart = (last.call - first.call, lag + last.index - first.index)
@@ -54,9 +59,9 @@ def _lagged_sums(tables: list[Floats], bins: torch.Tensor) -> torch.Tensor:
     windows, length = bins.shape
     padded = 2 ** (2 * length - 1).bit_length()
     scores = torch.zeros(len(tables), windows, padded, dtype=torch.float32, device=bins.device)
-    for rows, table in zip(scores, tables, strict=True):
+    for rows, table in zip(scores, scores.new_tensor(np.array(tables)), strict=True):
         for row, own in zip(rows, bins, strict=True):
-            torch.index_select(scores.new_tensor(table), 0, own, out=row[:length])
+            torch.index_select(table, 0, own, out=row[:length])
     spectra = torch.fft.rfft(scores)
     del scores
     for rows in spectra:
@@ -89,10 +94,10 @@ def _centred(binning: Binning, table: Floats, seen: Ints) -> tuple[Floats, float
     return table, variance
 
 
-def _peaks(sums: torch.Tensor) -> Iterator[tuple[int, int, float]]:
+def _peaks(sums: Any) -> Iterator[tuple[int, int, float]]:
     """In each of a series of ranges that grow eightfold: the largest sum's index, the range's
     length, and that sum."""
     starts = [0, *(8**k for k in range(12) if 8**k < len(sums))]
-    pieces = sums.abs().tensor_split(starts[1:])
-    best = torch.stack([start + argmax(piece) for start, piece in zip(starts, pieces, strict=True)])
-    yield from zip(best.tolist(), map(len, pieces), sums[best].tolist(), strict=True)
+    for start, stop in pairwise([*starts, len(sums)]):
+        at = start + int(abs(sums[start:stop]).argmax())
+        yield at, stop - start, float(sums[at])

@@ -10,7 +10,7 @@ from randviz.correctness.counting.counts import Binning, Ints, LowBits
 from randviz.correctness.counting.lags import Window
 from randviz.correctness.counting.scans import sort
 
-_NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4)) & 1
+_NIBBLE_BITS = (np.arange(16)[:, None] >> np.arange(4)) % 2.0
 
 
 def count_low_bits(binning: Binning, windows: Sequence[Window]) -> LowBits:
@@ -30,9 +30,9 @@ def _low_bits(binning: Binning, words: torch.Tensor, bins: torch.Tensor) -> tupl
         )
         for shift in range(0, binning.low_bits, 4)
     ]
-    counts = torch.stack(nibbles).view(-1, binning.bins, 16).cpu().numpy()
-    ones = np.concatenate(list(counts @ _NIBBLE_BITS), axis=1)
-    return counts[0].sum(1), ones[:, : binning.low_bits]
+    counts = torch.stack(nibbles).view(-1, binning.bins, 16).double().cpu().numpy()
+    ones = np.hstack(list(counts @ _NIBBLE_BITS))  # in floats, which multiply ten times as fast
+    return counts[0].sum(1).astype(np.int64), ones[:, : binning.low_bits].astype(np.int64)
 
 
 def _repeats(binning: Binning, keys: torch.Tensor, bins: torch.Tensor) -> tuple[Ints, Ints]:

@@ -1,5 +1,7 @@
 """Passes over a flat tensor that NumPy vectorises on the CPU, and torch does not."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -15,9 +17,6 @@ def indices_up_to(values: torch.Tensor, limit: int) -> torch.Tensor:
     return torch.from_numpy(np.flatnonzero(values.numpy() <= limit))
 
 
-def argmax(values: torch.Tensor) -> torch.Tensor:
-    return (
-        values.argmax()
-        if values.is_cuda
-        else torch.as_tensor(values.numpy().argmax(), device="cpu")
-    )
+def for_many_reads(values: torch.Tensor) -> Any:
+    """A NumPy array, unless copying it from a GPU would take longer than reading it there."""
+    return values if values.is_cuda and values.numel() > 2**19 else values.cpu().numpy()

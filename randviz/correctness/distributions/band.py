@@ -1,7 +1,7 @@
 """The null hypothesis: at each bin edge, the range of CDF values that a sound sampler may have."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -24,7 +24,11 @@ def rounding_modes(format: Format) -> tuple[Mode, ...]:
     )
 
 
-@dataclass(frozen=True)
+# For what follows from a band alone: each timed case of a series is judged against the same ones.
+per_band = lru_cache(maxsize=32)
+
+
+@dataclass(frozen=True, eq=False)
 class Band:
     """Bin i lies between edges i and i + 1. Above the median the CDF is held less 1, as minus the
     upper tail, so that both tails keep their precision."""

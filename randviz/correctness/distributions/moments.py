@@ -31,9 +31,10 @@ def moments(band: Band, counts: Ints, kept: Floats, threshold: float) -> Iterato
         return
     centre, unit = float(x[np.searchsorted(band.cdf[1:-1], 0.5)]), float(x[-1] / 2 - x[0] / 2)
     z = x / unit - centre / unit
-    scores = [np.ones_like(z)]
+    power = np.ones_like(z)
+    scores = [power]
     for order in range(1, orders + 1):
-        score = z**order
+        score = power = power * z
         for earlier in scores:  # so that a wrong mean is not also reported as a wrong skewness
             score = score - earlier * (mass @ (score * earlier))
         if (variance := mass @ score**2) < 1e-24:
@@ -45,11 +46,11 @@ def moments(band: Band, counts: Ints, kept: Floats, threshold: float) -> Iterato
         largest = float(np.abs(score).max())
         excess = abs(counts @ score) - trials * allowance
         log_p = bernstein(excess, trials * (1 + 2 * largest * allowance), largest)
-        seen, due = (
-            _moment(z, weights, order, centre + cells.law.origin, unit)
-            for weights in (counts / trials, mass)
-        )
         if log_p + math.log(orders) < threshold:
+            seen, due = (
+                _moment(z, weights, order, centre + cells.law.origin, unit)
+                for weights in (counts / trials, mass)
+            )
             seen = _own_figure(seen, kept - cells.law.origin, order, centre, unit, cells.law.origin)
             sentence = "The {} is {}; expected {}.".format(_NAMES[order - 1], *_rounded(seen, due))
             yield Evidence(log_p, sentence).among(orders)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from randviz.correctness.counting.counts import Floats, Ints
-from randviz.correctness.distributions.band import Band
+from randviz.correctness.distributions.band import Band, per_band
 from randviz.correctness.distributions.bounds import Evidence, worst_binomial
-from randviz.correctness.distributions.levels import COARSE, Level
+from randviz.correctness.distributions.levels import COARSE, Level, Sides
 from randviz.correctness.distributions.wording import against, where
 
 _REGIONS = np.concatenate([2.0 ** np.arange(-16, -2, 2), [0.25, 0.5]])  # tail masses
@@ -25,6 +25,7 @@ class _Spacing:
     grid: Floats  # the widest spacing that the level allows
 
 
+@per_band
 def _spacing(band: Band, level: Level) -> _Spacing:
     cells, law = band.cells, band.cells.law
     with np.errstate(all="ignore"):
@@ -47,20 +48,24 @@ def _spacing(band: Band, level: Level) -> _Spacing:
     return _Spacing(np.where(cells.single | rounded, 0, span), grid)
 
 
-def _regions(band: Band) -> tuple[Ints, Ints]:
+class _Regions:
     """The whole range, each tail at several depths, and the slices between those."""
-    bins = len(band.mass)
-    cuts = band.edges_near(np.concatenate([_REGIONS, 1 - _REGIONS]))
-    slices = np.concatenate([[0], cuts, [bins]])
-    return (
-        np.concatenate([[0], np.where(band.upper[cuts], cuts, 0), slices[:-1]]),
-        np.concatenate([[bins], np.where(band.upper[cuts], bins, cuts), slices[1:]]),
-    )
+
+    def __init__(self, band: Band) -> None:
+        bins = len(band.mass)
+        cuts = band.edges_near(np.concatenate([_REGIONS, 1 - _REGIONS]))
+        self._edges = edges = np.concatenate([[0], cuts, [bins]])
+        self.start = np.concatenate([[0], np.where(band.upper[cuts], cuts, 0), edges[:-1]])
+        self.stop = np.concatenate([[bins], np.where(band.upper[cuts], bins, cuts), edges[1:]])
+        self._holds = (self.start[:, None] <= edges[:-1]) & (edges[1:] <= self.stop[:, None])
+
+    def sums(self, by_bin: Floats | Ints) -> Floats:
+        """A row for each region."""
+        by_slice = np.add.reduceat(by_bin, self._edges[:-1], axis=0, dtype=np.float64)
+        return np.asarray(self._holds @ by_slice)
 
 
-def _sums(values: Floats | Ints, start: Ints, stop: Ints) -> Floats:
-    running = np.cumsum(np.insert(values, 0, 0, axis=0), axis=0, dtype=np.float64)
-    return np.asarray(running[stop] - running[start])
+_regions = per_band(_Regions)
 
 
 def _noun(band: Band, start: int, stop: int) -> str:
@@ -68,11 +73,11 @@ def _noun(band: Band, start: int, stop: int) -> str:
     return "values" if whole else f"values that {where(band.cells, start, stop)}"
 
 
-def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evidence]:
-    """Each bit is set half of the time, give or take what the allowed grid and the bin's ends
-    explain. Hoeffding (1956): unequal chances scatter less than a binomial with their mean."""
+@per_band
+def _allowed_bias(band: Band, level: Level, bits: int) -> list[tuple[Sides, Floats]]:
+    """By bin and bit: whether it is tested, and its allowance. For the whole range, then a part."""
     spacing = _spacing(band, level)
-    weights = 2.0 ** np.arange(ones.shape[1])
+    weights = 2.0 ** np.arange(bits)
     with np.errstate(divide="ignore", over="ignore"):
         ragged = weights / spacing.span[:, None]
         bias = ragged + spacing.grid[:, None] / (2 * weights)
@@ -81,22 +86,25 @@ def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evide
         pooled = np.minimum(bias, ragged + 7 / 16)
     else:
         pooled = bias
-    start, stop = _regions(band)
+    return [(one < _MOST_BIAS, np.where(one < _MOST_BIAS, one, 0)) for one in (pooled, bias)]
 
-    def totals(bias: Floats, regions: slice) -> list[Floats]:
-        used = bias < _MOST_BIAS
-        terms = (ones * used, seen[:, None] * used, seen[:, None] * np.where(used, bias, 0))
-        return [_sums(term, start[regions], stop[regions]) for term in terms]
 
-    both = zip(totals(pooled, slice(1)), totals(bias, slice(1, None)), strict=True)
-    hits, trials, slack = (np.concatenate(parts) for parts in both)
+def low_bits(band: Band, level: Level, seen: Ints, ones: Ints) -> Iterator[Evidence]:
+    """Each bit is set half of the time, give or take what the allowed grid and the bin's ends
+    explain. Hoeffding (1956): unequal chances scatter less than a binomial with their mean."""
+    regions = _regions(band)
+    whole, parts = (
+        [regions.sums(term) for term in (ones * used, seen[:, None] * used, seen[:, None] * bias)]
+        for used, bias in _allowed_bias(band, level, ones.shape[1])
+    )
+    hits, trials, slack = (np.vstack([a[:1], b[1:]]) for a, b in zip(whole, parts, strict=True))
     region, bit = np.nonzero(trials)
     if not len(bit):
         return
     set_in, tested = hits[region, bit].astype(np.int64), trials[region, bit].astype(np.int64)
     margin = slack[region, bit] / tested
     i, log_p = worst_binomial(set_in, tested, 0.5 - margin, 0.5 + margin)
-    first, last = int(start[region[i]]), int(stop[region[i]])
+    first, last = int(regions.start[region[i]]), int(regions.stop[region[i]])
     yield Evidence(log_p, _stuck(band, seen, ones, first, last, int(bit[i]), set_in[i], tested[i]))
 
 
@@ -129,15 +137,15 @@ def recurrences(band: Band, level: Level, seen: Ints, repeats: Ints) -> Iterator
     spacing = _spacing(band, level)
     used = spacing.span / 4 > 1 + spacing.grid
     pairs = np.where(used, seen * (seen - 1.0) / 2 / np.maximum(spacing.span, 1), 0)
-    start, stop = _regions(band)
+    regions = _regions(band)
     hits, exact, most = (
-        _sums(term, start, stop)
+        regions.sums(term)
         for term in (repeats * used, pairs, pairs * (1 + np.where(used, spacing.grid, 0)))
     )
     exponents = np.where(hits > most, special.kl_div(hits, np.maximum(most, 1e-30)), 0)
     i = int(exponents.argmax())
-    if trials := int(_sums(seen * used, start, stop)[i]):
-        noun = "sampled " + _noun(band, int(start[i]), int(stop[i]))
+    if trials := int(regions.sums(seen * used)[i]):
+        noun = "sampled " + _noun(band, int(regions.start[i]), int(regions.stop[i]))
         sentence = against(int(hits[i]), trials, exact[i] / trials, "equal an earlier one", noun)
         sentence = f"{sentence[:-1]}: too few distinct values are in use."
-        yield Evidence(-float(exponents[i]), sentence).among(len(start))
+        yield Evidence(-float(exponents[i]), sentence).among(len(regions.start))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from randviz.correctness.counting.counts import Ints
-from randviz.correctness.distributions.band import Band
+from randviz.correctness.counting.counts import Floats, Ints
+from randviz.correctness.distributions.band import Band, per_band
 from randviz.correctness.distributions.bounds import Evidence, chi_square, sigmas, worst_binomial
 from randviz.correctness.distributions.wording import against, edge, where
 
@@ -40,13 +40,18 @@ def single_values(band: Band, counts: Ints) -> Iterator[Evidence]:
         yield _worst(band, counts, bins, bins + 1)
 
 
-def ranges(band: Band, counts: Ints) -> Iterator[Evidence]:
-    """Piles and holes: every bin, and overlapping runs of 2, 4, 8... bins."""
-    bins = len(counts)
+@per_band
+def _runs(band: Band) -> tuple[Ints, Ints]:
+    bins = len(band.mass)
     widths = [2**k for k in range((bins - 1).bit_length())]
     starts = [np.arange(0, bins - width + 1, max(1, width // 2)) for width in widths]
     stops = [start + width for start, width in zip(starts, widths, strict=True)]
-    yield _worst(band, counts, np.concatenate(starts), np.concatenate(stops))
+    return np.concatenate(starts), np.concatenate(stops)
+
+
+def ranges(band: Band, counts: Ints) -> Iterator[Evidence]:
+    """Piles and holes: every bin, and overlapping runs of 2, 4, 8... bins."""
+    yield _worst(band, counts, *_runs(band))
 
 
 def cdf_distance(band: Band, counts: Ints) -> Iterator[Evidence]:
@@ -54,24 +59,29 @@ def cdf_distance(band: Band, counts: Ints) -> Iterator[Evidence]:
     yield _worst(band, counts, *_beyond(band, np.arange(1, len(counts))))
 
 
-def both_tails(band: Band, counts: Ints) -> Iterator[Evidence]:
-    """The two tails together, cut at equal masses: a clip takes from both."""
+@per_band
+def _tail_pairs(band: Band) -> tuple[Ints, Ints, Floats]:
+    """The edges that cut off equal masses on both sides, and the masses of each pair of tails."""
     tails = 2.0 ** np.arange(-40, math.log2(_TAIL), 0.25)
     above = band.upper.sum()
     tails *= 1 - 1e-3  # the edges lie at these masses, give or take their rounding
     left = np.searchsorted(band.exact[:-above], tails)
     right = len(band.x) - above + np.searchsorted(band.exact[-above:], -tails, "right") - 1
     left, right = np.unique([left, right], axis=1)
-    inner = (left > 0) & ~band.upper[left] & band.upper[right] & (right < len(counts))
+    inner = (left > 0) & ~band.upper[left] & band.upper[right] & (right < len(band.mass))
     left, right = left[inner], right[inner]
+    both = np.add(band.masses(*_beyond(band, left)), band.masses(*_beyond(band, right)))
+    return left, right, np.minimum(both, 1)
+
+
+def both_tails(band: Band, counts: Ints) -> Iterator[Evidence]:
+    """The two tails together: a clip takes from both."""
+    left, right, (low, exact, high) = _tail_pairs(band)
     if not len(left):
         return
     running = _running(counts)
     trials = int(running[-1])
     hits = running[left] + trials - running[right]
-    low, exact, high = np.minimum(
-        np.add(band.masses(*_beyond(band, left)), band.masses(*_beyond(band, right))), 1
-    )
     i, log_p = worst_binomial(hits, trials, low, high)
     claim = f"lie outside [{edge(band.cells, left[i])}, {edge(band.cells, right[i])})"
     yield Evidence(log_p, against(int(hits[i]), trials, float(exact[i]), claim))
@@ -80,31 +90,36 @@ def both_tails(band: Band, counts: Ints) -> Iterator[Evidence]:
 PLACES = (both_tails, cdf_distance, ranges)
 
 
+@per_band
+def _halvings(band: Band) -> tuple[Ints, Ints, Floats, Floats]:
+    """Every split of a tree: its depth, its three edges, and the masses of its two sides."""
+    bins, splits = len(band.mass), []
+    for depth in range(1, (bins - 1).bit_length() + 1):
+        cuts = np.arange(2**depth + 1) * bins >> depth
+        splits.append([np.full(2 ** (depth - 1), depth), cuts[:-1:2], cuts[1::2], cuts[2::2]])
+    depths, start, middle, stop = np.hstack(splits)
+    left, right = np.array(band.masses(start, middle)), np.array(band.masses(middle, stop))
+    return depths, np.array([start, middle, stop]), left, right
+
+
 def goodness_of_fit(band: Band, counts: Ints) -> Iterator[Evidence]:
     """Small errors spread over many bins. Halving the bins again and again turns the histogram
     into independent binomials, whose squared scores sum to no more than a chi-square variable."""
     running = _running(counts)
-    depths = (len(counts) - 1).bit_length()
-    statistic, freedom, found = 0.0, 0, []
-    for depth in range(1, depths + 1):
-        cuts = np.arange(2**depth + 1) * len(counts) >> depth
-        start, middle, stop = cuts[:-1:2], cuts[1::2], cuts[2::2]
-        left, right = np.array(band.masses(start, middle)), np.array(band.masses(middle, stop))
-        used = np.minimum(left[1], right[1]) * running[-1] >= 8
-        left, right = left[:, used], right[:, used]
-        scores = sigmas(
-            (running[middle] - running[start])[used],
-            (running[stop] - running[start])[used],
-            left[0] / (left[0] + right[2]),
-            left[2] / (left[2] + right[0]),
-        )
-        statistic, freedom = statistic + float(scores @ scores), freedom + len(scores)
+    depths, edges, left, right = _halvings(band)
+    used = np.minimum(left[1], right[1]) * running[-1] >= 8
+    (start, middle, stop), left, right = running[edges[:, used]], left[:, used], right[:, used]
+    low, high = left[0] / (left[0] + right[2]), left[2] / (left[2] + right[0])
+    squares = sigmas(middle - start, stop - start, low, high) ** 2
+    found = []
+    for freedom in np.searchsorted(depths[used], np.arange(depths[-1]) + 1, "right").tolist():
+        statistic = float(squares[:freedom].sum())
         sentence = (
             f"Counts in {freedom + 1:,} bins scatter too widely about the law: chi-square is "
             f"{statistic:,.0f}; expected about {freedom:,}."
         )
         found.append(Evidence(chi_square(statistic, freedom), sentence))
-    yield min(found).among(depths)
+    yield min(found).among(len(found))
 
 
 def misfits(band: Band, counts: Ints) -> int:

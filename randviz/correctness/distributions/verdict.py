@@ -16,6 +16,7 @@ from randviz.correctness.fit import BLUNT, Judgement, Verdict
 
 FALSE_ALARM_RATE = 1e-6
 
+_NEVER = 2.0**-50  # a probability: even the largest check, of 2^40 samples, would not meet it
 _MOST_FINDINGS = 3  # of each kind
 _COARSE_NOTE = "That is short of full precision, but no worse than a 24-bit uniform would give."
 
@@ -64,7 +65,9 @@ def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judg
     limits = [_detectable(t.group.band, int(t.histogram.sum()), each) for t in groups]
     error, tail = map(max, zip(*limits, strict=True))
     # A law that is all but certain of one value, such as Bernoulli with a tiny p.
-    unseen = all(t.group.cells.law.discrete and 0 < _uncommon(t.group.band) < tail for t in groups)
+    unseen = all(
+        t.group.cells.law.discrete and _NEVER < _uncommon(t.group.band) < tail for t in groups
+    )
     narrow = any(group.band.slack > BLUNT for group in model.groups)
     weak = error > BLUNT or unseen or narrow
     caption = f"Drawn where {shown.group.label}." * bool(shown.group.label)
