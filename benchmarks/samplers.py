@@ -72,6 +72,19 @@ def call_of(library, law, x, given):
     return partial(library.load(operation), first, **params)
 
 
+def older_cupy(law, x, given):
+    """CuPy's module-level samplers, which beat its Generator on some laws."""
+    import cupy
+
+    arrays = [
+        cupy.from_dlpack(torch.empty_like(x).uniform_(*v)) if type(v) is tuple else v for v in given
+    ]
+    name, dtype = (
+        ("standard_gamma", "f") if law == "gamma" else (law, "f" if law == "beta" else "i")
+    )
+    return partial(getattr(cupy.random, name), *arrays, size=len(x), dtype=dtype)
+
+
 def wait(result):
     if hasattr(result, "block_until_ready"):
         result.block_until_ready()
@@ -91,6 +104,8 @@ def laws(x, only, peers):
                 call = call_of(LIBRARIES["erfinv"], law, x, given)
             if call:
                 row[name] = rate(call, len(x), wait)
+        if "cupy" in row and law != "randperm":
+            row["cupy"] = max(row["cupy"], rate(older_cupy(law, x, given), len(x), wait))
         if peers:
             row["over torch"] = row["randviz"] / row["torch"]
             row["over best"] = row["randviz"] / max(row.get(name, 0) for name in peers)

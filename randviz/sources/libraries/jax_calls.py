@@ -2,7 +2,7 @@
 
 import math
 import os
-from itertools import count
+from functools import lru_cache
 from typing import Any
 
 from randviz.operations.operation import Function
@@ -16,19 +16,26 @@ def _sampler(draw: Function, dtype: str = "float32") -> Routine:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # torch needs room too
         import jax
 
-        def traced(call: Any, shape: tuple[int, ...], **params: Any) -> Any:
-            return draw(jax.random, jax.random.key(call), shape, **params)
+        def traced(key: Any, shape: tuple[int, ...], **params: Any) -> Any:
+            key, own = jax.random.split(key)
+            return key, draw(jax.random, own, shape, **params)
 
-        compiled, calls = jax.jit(traced, static_argnums=1), count()
+        # The key and the numbers stay on the device: sending each would add to JAX's time.
+        compiled, keys = jax.jit(traced, static_argnums=1), dict[Any, Any]()
+        on_device = lru_cache(64, typed=True)(jax.device_put)
 
         def sample(out: Any, **params: Any) -> Any:
+            device = jax.devices(out.device.type)[out.device.index or 0]
             arrays = {
                 name: jax.dlpack.from_dlpack(value.contiguous())
-                for name, value in params.items()
                 if hasattr(value, "shape")
+                else on_device(value, device)
+                for name, value in params.items()
             }
-            with jax.default_device(jax.devices(out.device.type)[out.device.index or 0]):
-                return compiled(next(calls), tuple(out.shape), **params | arrays)
+            if device not in keys:
+                keys[device] = jax.device_put(jax.random.key(0), device)
+            keys[device], values = compiled(keys[device], tuple(out.shape), **arrays)
+            return values
 
         return sample
 
