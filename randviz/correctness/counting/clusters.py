@@ -7,6 +7,7 @@ import torch
 
 from randviz.correctness.counting.batch import Span
 from randviz.correctness.counting.counts import Binning, Cluster
+from randviz.correctness.counting.scans import for_many_reads
 
 _BLOCK = 32  # values. All of them in one quarter of the law has a chance of 2^-64
 _GROWTH = 16  # from one length of stretch to the next
@@ -50,9 +51,10 @@ class Clusters:
         step: int,
     ) -> None:
         """Keeps each quarter's fullest and emptiest stretch or column."""
-        extremes = torch.stack([*counts.max(1), *counts.min(1)]).view(2, 2, 4).tolist()
-        for hits, indices in extremes:
-            for quarter, index in enumerate(indices):
+        table = for_many_reads(counts)
+        for indices in table.argmax(1), table.argmin(1):
+            hits = table[[0, 1, 2, 3], indices].tolist()
+            for quarter, index in enumerate(indices.tolist()):
                 place = span.place(first + index * (length if step == 1 else 1))
                 found = place, length, step, quarter, hits[quarter], shares[quarter]
                 self.found.append(Cluster(*found, rivals=counts.shape[1]))
