@@ -3,7 +3,7 @@
 from .language import math
 from .language.lanes import FormulaError
 from .language.rules import Rule
-from .reducers.reductions import mean, std, std_mean, sum, var, var_mean
+from .reducers.reductions import logsumexp, mean, norm, std, std_mean, sum, var, var_mean
 from .runtime.recipes import Fixed, TensorParameter, Typed
 from .runtime.sampler import Sampler, sampler
 from .samplers.bernoulli import bernoulli, bernoulli_
@@ -43,9 +43,11 @@ __all__ = [
     "gamma_",
     "geometric_",
     "log_normal_",
+    "logsumexp",
     "make_tensor",
     "math",
     "mean",
+    "norm",
     "normal",
     "normal_",
     "poisson_",

@@ -6,13 +6,14 @@ An input that fills the device can then still be checked.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 from randviz.operations.dims import reduced_dims
 from randviz.operations.dtypes import COMPLEX, FLOATS
 from randviz.operations.operation import Operation
-from randviz.operations.parameters import Parameter
+from randviz.operations.parameters import Parameter, Rule
 
 _CPU_PIECE, _GPU_PIECE = 2**17, 2**25  # elements; on a CPU the temporaries stay in the cache
 _SPLIT = 2.0**32  # adding and subtracting this rounds a value below 4 to a multiple of 2^-20
@@ -58,6 +59,22 @@ class _Terms:
     def std(self, correction: float) -> Any:
         return self._scaled_variance(correction).sqrt() * self.scale
 
+    def norm(self, ord: float) -> Any:
+        if ord == math.inf:
+            return self._largest(abs, 0)
+        return self.total(lambda values: values.abs() ** ord) ** (1 / ord) * self.scale
+
+    def logsumexp(self) -> Any:
+        shift = self._largest(lambda values: values, -math.inf).nan_to_num(0, 0, 0)
+        terms = ((piece.double() - shift).exp_() for piece in self._pieces)
+        return reduce(add, (term.sum(self._dims, keepdim=True) for term in terms)).log() + shift
+
+    def _largest(self, term: Callable[[Any], Any], of_nothing: float) -> Any:
+        if not self.count:
+            return self.total() + of_nothing
+        tops = (term(piece).amax(self._dims, keepdim=True).double() for piece in self._pieces)
+        return reduce(lambda a, b: a.maximum(b), tops)
+
     def _scaled_variance(self, correction: float) -> Any:
         mean = self.total() / self.count
         squares = self.total(lambda values: _squared(values - mean))
@@ -94,11 +111,18 @@ def _reduce(
     return result
 
 
-def _reduction(name: str, summary: str, **params: Parameter) -> Operation:
+def _reduction(
+    name: str,
+    summary: str,
+    dtypes: tuple[str, ...] = FLOATS + COMPLEX,
+    rules: tuple[Rule, ...] = (),
+    **params: Parameter,
+) -> Operation:
     return Operation(
         name,
         summary=summary,
-        dtypes=FLOATS + COMPLEX,
+        dtypes=dtypes,
+        rules=rules,
         params={"dim": Parameter(None, "dims"), **params, "keepdim": Parameter(False, "flag")},
         reference=partial(_reduce, getattr(_Terms, name)),
     )
@@ -109,4 +133,12 @@ REDUCTIONS = (
     _reduction("std", "Standard deviation", correction=Parameter(1.0, "real")),
     _reduction("sum", "Sum"),
     _reduction("mean", "Mean"),
+    _reduction(
+        "norm",
+        "Vector norm of order 1, 2 or inf",
+        FLOATS,
+        (Rule(("ord",), lambda dtype, ord: ord in (1, 2, math.inf), "ord is 1, 2 or inf"),),
+        ord=Parameter(2.0, "bound"),
+    ),
+    _reduction("logsumexp", "Logarithm of the sum of exponentials", FLOATS),
 )

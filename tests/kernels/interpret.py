@@ -117,7 +117,13 @@ def reductions():
         for dim in 0, 2, (0, 2):
             compare(f"dim {dim} {dtype}", lambda: rk.std_mean(y, dim))
     compare("sum", lambda: rk.sum(x.view(-1, 1).expand(-1, 2).contiguous(), 0))
+    scores = torch.randn(20_011) * 5
+    for y, dim in (scores[1:], 0), (scores[:600].view(3, 200).half(), 1), (x[:60].view(20, 3), 0):
+        compare(f"logsumexp {y.shape}", lambda: rk.logsumexp(y, dim))
+        for ord in 1, 2, float("inf"):
+            compare(f"norm {ord} {y.shape}", lambda: rk.norm(y, ord, dim))
     x[-7] = 1e300
+    compare("rescaled norm", lambda: rk.norm(x), rtol=1e-14, atol=0)
     compare("rescaled", lambda: rk.std_mean(x), rtol=1e-14, atol=0)
 
 

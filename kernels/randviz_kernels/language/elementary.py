@@ -139,6 +139,12 @@ def exp2(y: Lanes) -> Lanes:
 
 
 @portable
+def exp2_falling(y: Lanes) -> Lanes:
+    """2^y for y <= 0, though far below 0 it may be the least normal float. +inf and NaN stay."""
+    return where(y <= 0, exp2_clamped(y), y)
+
+
+@portable
 def reciprocal(x: Lanes) -> Lanes:
     """1 / x, for x far from overflow and underflow."""
     return 1 / x

@@ -1,1 +1,1 @@
-"""The reductions: their arithmetic, their shapes, their gradients and their public functions."""
+"""The reductions: a declaration for each, and the shapes, plans and public functions of all."""

@@ -1,54 +1,70 @@
-"""The float64 arithmetic of the reductions.
-
-Values are summarised about a pivot near their mean: `total` is the sum of their deviations from
-it and `squares` the sum of the squared deviations. The variance then loses little to
-cancellation, however large the mean.
-"""
+"""The variance and the standard deviation, alone or with the mean."""
 
 import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
 
 from ..language.lanes import Lanes, fma, sqrt, where
-
-# Between these magnitudes no float64 deviation can overflow or vanish when squared and summed.
-SMALL, LARGE = 2.0**-400, 2.0**400
-RESCALE = 2.0**600
+from .declaration import Backward, Reduction, State, Summary, add
+from .pivots import unit_of
 
 
-def accumulate(x: Lanes, pivot: Lanes, total: Lanes, squares: Lanes) -> tuple[Lanes, Lanes]:
-    deviation = x - pivot
-    return total + deviation, fma(deviation, deviation, squares)
+def _step(state: State, inputs: Sequence[Lanes], pivot: Lanes) -> State:
+    total, squares = state
+    for x in inputs:
+        deviation = x - pivot
+        total, squares = total + deviation, fma(deviation, deviation, squares)
+    return total, squares
 
 
-def as_pivot(x: Lanes) -> tuple[Lanes]:
+def _pivot(x: Lanes) -> Lanes:
     """An infinite pivot would turn an infinite mean into NaN."""
-    return (where(abs(x) < math.inf, x, 0),)
+    return where(abs(x) < math.inf, x, 0)
 
 
-def scale_for(pivot: Lanes, squares: Lanes) -> tuple[Lanes]:
-    """The power of two that brings the values behind an unscaled summary into the safe range."""
-    small = (abs(pivot) < SMALL) & (squares < SMALL**2)
-    not_large = (abs(pivot) < LARGE) & (squares < LARGE**2)
-    return (where(not_large, where(small, pivot.like(RESCALE), 1), 1 / RESCALE),)
+def spread(*, root: bool, with_mean: bool) -> Reduction:
+    """With `root`, the standard deviation."""
 
+    def finish(summary: Summary) -> tuple[Lanes, ...]:
+        total, squares = summary.state
+        unit, offset = unit_of(summary.scale), total / summary.count
+        deviations = fma(-total, offset, squares)
+        variance = where(deviations < 0, deviations.like(0), deviations) / summary.divisor
+        value = sqrt(variance) * unit if root else variance * unit * unit
+        return (value, (summary.pivot + offset) * unit) if with_mean else (value,)
 
-def move(
-    count: Lanes, pivot: Lanes, total: Lanes, squares: Lanes, ratio: Lanes, to: Lanes
-) -> tuple[Lanes, Lanes]:
-    """The total and squares of the same values, multiplied by `ratio`, about another pivot."""
-    gap, total = pivot * ratio - to, total * ratio
-    moved = fma(count, gap, total)
-    return moved, fma(gap, total + moved, squares * ratio * ratio)
+    def gradient(call: Backward) -> Tensor:
+        # In 16 bits the factor below underflows. Near the top of any range a deviation can
+        # overflow, and so can the result, so widely spread values are quartered and their std is
+        # taken anew.
+        working = torch.promote_types(call.result.dtype, torch.float32)
+        scale = torch.where(call.result > 1, 0.25, 1.0).to(working)
+        deviations = call.x * scale
+        for _ in range(2):  # one subtraction of a rounded mean leaves an offset
+            std, mean = call.reduce("std_mean", deviations)
+            deviations = deviations - mean
+        factor = call.grads[0].to(working) / max(0, call.count - call.correction)
+        if root:
+            grad = deviations / std.masked_fill(std == 0, math.inf) * factor
+        else:
+            grad = deviations * (2 * factor / scale)
+        return grad + call.grads[1] / call.count if with_mean else grad
 
+    def from_parts(stds: Tensor, means: Tensor) -> list[Tensor]:
+        """The variance of a complex number is the sum of those of its parts."""
+        std = torch.hypot(*stds.unbind(-1))
+        return [std if root else std.square_(), torch.view_as_complex(means)][: 1 + with_mean]
 
-def finish(
-    op: str, pivot: Lanes, total: Lanes, squares: Lanes, scale: Lanes, count: Lanes, divisor: Lanes
-) -> tuple[Lanes, ...]:
-    """The results of a reduction. A sum or a mean is taken about a pivot of zero."""
-    if op in ("sum", "mean"):
-        return (total if op == "sum" else total / count,)
-    # The reciprocal of a power of two mirrors its exponent, which is cheaper than dividing.
-    unit, offset = ((2046 << 52) - scale.signed()).view(scale.dtype), total / count
-    deviations = fma(-total, offset, squares)
-    variance = where(deviations < 0, deviations.like(0), deviations) / divisor
-    spread = sqrt(variance) * unit if op.startswith("std") else variance * unit * unit
-    return (spread, (pivot + offset) * unit) if op.endswith("_mean") else (spread,)
+    return Reduction(
+        init=lambda _: (0.0, 0.0),
+        step=_step,
+        combine=add,
+        finish=finish,
+        gradient=gradient,
+        empty=math.nan,
+        pivot=_pivot,
+        results=1 + with_mean,
+        from_parts=from_parts,
+    )

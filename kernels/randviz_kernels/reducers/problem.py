@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ..runtime import layout, targets
 from ..runtime.layout import Axis
+from .catalogue import REDUCTIONS
+from .declaration import Reduction
 
 # How many kept and how many reduced axes a kernel can index: enough for any dense 6-D tensor.
 AXES = 3
@@ -33,9 +35,8 @@ class Problem:
     divisor: float
 
     @property
-    def spread(self) -> bool:
-        """Whether squared deviations are needed, as opposed to a sum alone."""
-        return self.op not in ("sum", "mean")
+    def reduction(self) -> Reduction:
+        return REDUCTIONS[self.op]
 
     @property
     def divisor_bits(self) -> int:
@@ -84,10 +85,10 @@ def make_plan(
         result_dtype,
         (*[Axis(1, (0, 0))] * (AXES - len(kept)), *kept),
         (*[Axis(1, (0,))] * (AXES - len(reduced)), *reduced),
-        1 if op == "sum" else max(0, math.prod(axis.size for axis in reduced) - correction),
+        max(0, math.prod(axis.size for axis in reduced) - correction),
     )
     target = targets.load(cuda, "reduce")
-    launch, with_mean = target.launcher(problem), op.endswith("_mean")
+    launch, with_mean = target.launcher(problem), problem.reduction.results == 2
     new = target.allocator(tuple(result_shape(shape, dims, keepdim)), result_dtype)
 
     def plan(x: Tensor) -> list[Tensor]:

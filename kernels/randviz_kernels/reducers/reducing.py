@@ -14,6 +14,7 @@ from ..runtime import guards, layout
 from ..runtime.internals import is_plainly_eager
 from ..runtime.plans import PLAIN, PLANS
 from . import gradients
+from .catalogue import REDUCTIONS
 from .problem import Plan, make_plan, result_shape
 
 
@@ -45,7 +46,9 @@ def reduce(
             return plan(x)
 
     guards.require_tensor("x", x)
-    require_dtype(op, x.dtype, FLOATS + COMPLEX)
+    reduction = REDUCTIONS[op]
+    takes_complex = reduction.linear or reduction.from_parts is not None
+    require_dtype(op, x.dtype, FLOATS + COMPLEX if takes_complex else FLOATS)
     plain = _is_plain(dim) and _is_plain(correction)
     dims, correction = _dims(dim, x.dim()), _correction(correction)
     if (
@@ -109,28 +112,28 @@ def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
 
 
 def _empty(x: Tensor, op: str, dims: Sequence[int], _: float, keepdim: bool) -> list[Tensor]:
-    first = x.dtype if op in ("sum", "mean") else x.dtype.to_real()
-    kinds = (first, x.dtype) if op.endswith("_mean") else (first,)
+    reduction = REDUCTIONS[op]
+    kinds = (x.dtype if reduction.linear else x.dtype.to_real(), x.dtype)[: reduction.results]
     return [x.new_empty(result_shape(x.shape, dims, keepdim), dtype=kind) for kind in kinds]
 
 
 def _run(x: Tensor, op: str, dims: Sequence[int], correction: float, keepdim: bool) -> list[Tensor]:
+    reduction = REDUCTIONS[op]
     if not x.numel():
-        fill = 0 if op == "sum" else math.nan
-        return [result.fill_(fill) for result in _empty(x, op, dims, correction, keepdim)]
+        return [
+            result.fill_(reduction.empty) for result in _empty(x, op, dims, correction, keepdim)
+        ]
     guards.require_memory("x", x)
     if x.is_neg() or x.is_conj():
         x = x.resolve_neg().resolve_conj()
     if not x.dtype.is_complex:
         return _launch(x, op, tuple(dims), correction, keepdim, x.dtype)
     parts = torch.view_as_real(x)
-    if op in ("sum", "mean"):
+    if reduction.from_parts is None:
         return [torch.view_as_complex(*_launch(parts, op, (*dims,), 0, keepdim, parts.dtype))]
-    # The variance of a complex number is the sum of those of its parts.
-    spreads, means = _launch(parts, "std_mean", (*dims,), correction, keepdim, torch.float64)
-    spread = torch.hypot(*spreads.unbind(-1))
-    spread = (spread if op.startswith("std") else spread.square_()).to(parts.dtype)
-    return [spread, torch.view_as_complex(means.to(parts.dtype))][: 1 + op.endswith("_mean")]
+    stds, means = _launch(parts, "std_mean", (*dims,), correction, keepdim, torch.float64)
+    results = reduction.from_parts(stds, means)
+    return [r.to(x.dtype if r.is_complex() else parts.dtype) for r in results]
 
 
 def _plan(

@@ -53,7 +53,7 @@ _IN_PLACE = (
     *("uniform", "log_normal", "exponential", "cauchy", "geometric", "bernoulli"),
     *("trunc_normal", "gamma", "beta", "poisson", "binomial"),
 )
-_RETURNING = ("dirichlet", "dropout", "var", "std", "sum", "mean")
+_RETURNING = ("dirichlet", "dropout", "var", "std", "sum", "mean", "norm", "logsumexp")
 
 KERNELS = Library(
     "randviz",

@@ -93,6 +93,16 @@ def _load_stochastic_round() -> Function:
     return rounded
 
 
+def _load_norm() -> Function:
+    import torch
+
+    return lambda x, dim, ord, keepdim: torch.linalg.vector_norm(x, ord, dim, keepdim)
+
+
+def _logsumexp(x: Any, dim: Any, keepdim: bool) -> Any:
+    return x.logsumexp(tuple(range(x.dim())) if dim is None else dim, keepdim)
+
+
 def _distribution(name: str, **limits: Any) -> Routine:
     return Routine(partial(_load_distribution, name), **limits)
 
@@ -117,5 +127,7 @@ TORCH = Library(
         **{name: _distribution(name) for name in ("dropout", "randperm")},
         "stochastic_round": Routine(_load_stochastic_round),
         **{name: Routine(partial(_method, name)) for name in ("var", "std", "sum", "mean")},
+        "norm": Routine(_load_norm),
+        "logsumexp": Routine(lambda: _logsumexp),
     },
 )

@@ -16,7 +16,7 @@ def results():
     x = rk.normal_(torch.empty(1000, 1003), seed=1)
     wide = rk.normal_(x.double(), seed=2)  # float32 results would hide the order of additions
     moments = [moment for dim in (None, 0, 1) for moment in rk.var_mean(wide, dim)]
-    moments += rk.var_mean(x)
+    moments += [*rk.var_mean(x), rk.logsumexp(x, None)]
     counts = rk.poisson_(x.clone(), x.abs() * 30, seed=3)
     return x, counts, rk.normal_(x.clone().T, seed=1), *moments, rk.sum(wide.view(20, 50, -1), 1)
 

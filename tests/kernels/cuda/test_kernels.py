@@ -1,5 +1,6 @@
 """The Triton kernels without a GPU: interpreted, and compiled ahead of time."""
 
+import math
 import os
 import subprocess
 import sys
@@ -40,6 +41,9 @@ def new(dtype):
         ("poisson_int32", 90, lambda: rk.poisson_(new(torch.int32), new(torch.float32), seed=0)),
         ("randperm_int64", 90, lambda: rk.randperm(2**16, seed=0)),
         ("dropout_float32", 90, lambda: rk.dropout(new(torch.float32), seed=0)),
+        ("logsumexp_bfloat16", 90, lambda: rk.logsumexp(new(torch.bfloat16), 0)),
+        ("norm_inf_float16", 80, lambda: rk.norm(new(torch.float16), math.inf)),
+        ("norm2_scaled_float64", 90, lambda: rk.norm(new(torch.float64))),
         ("var_bfloat16", 90, lambda: rk.var(new(torch.bfloat16)[1:])),
     ],
 )

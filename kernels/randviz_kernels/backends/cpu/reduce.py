@@ -9,6 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ...reducers.catalogue import REDUCTIONS
+from ...reducers.declaration import Reduction
 from ...reducers.problem import Problem
 from ...runtime import layout
 from ...runtime.internals import empty_strided_cpu
@@ -29,18 +31,21 @@ class Variant(NamedTuple):
     split: bool
 
     @property
-    def spread(self) -> bool:
-        return self.op not in ("sum", "mean")
+    def reduction(self) -> Reduction:
+        return REDUCTIONS[self.op]
+
+    @property
+    def start(self) -> tuple[float, ...]:
+        return self.reduction.start(self.dtype)
 
     @property
     def guarded(self) -> bool:
-        """float64 has no wider type behind it, so it needs a good pivot and a safe scale."""
-        return self.spread and self.dtype == torch.float64
+        return self.reduction.is_guarded(self.dtype)
 
     @property
     def fields(self) -> int:
-        """How many of a summary's total, squares, pivot and scale are in use."""
-        return 1 + 2 * self.spread + self.guarded
+        """How many of a summary's rows are in use: its state's, then the pivot and the scale."""
+        return len(self.start) + self.reduction.centred + self.guarded
 
 
 def allocator(size: tuple[int, ...], dtype: torch.dtype) -> Callable[[Tensor], Tensor]:

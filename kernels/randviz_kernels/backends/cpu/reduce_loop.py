@@ -7,7 +7,7 @@ import torch
 from numba import types
 from numba.core import cgutils
 
-from ...reducers import moments
+from ...reducers import pivots
 from . import jobs
 from .jit import (
     JOB,
@@ -22,7 +22,18 @@ from .jit import (
     to_llvm,
 )
 from .reduce import Variant
-from .summaries import PITCH, PIVOT, ROWS, SCALE, SQUARES, TOTAL, as_pivot, finisher, fold, merger
+from .summaries import (
+    PITCH,
+    PIVOT,
+    ROWS,
+    SCALE,
+    SQUARES,
+    TOTAL,
+    finisher,
+    folder,
+    merger,
+    pivot_chooser,
+)
 from .sweep import sweeper
 from .vectors import I64, Vectors
 
@@ -77,9 +88,15 @@ def build(symbol: str, variant: Variant) -> Any:
 
 def _summariser(variant: Variant) -> Callable[..., Any]:
     """summarise(state, job, source, width, first): the chunk that starts at input `first`."""
-    spread, guarded, along = variant.spread, variant.guarded, variant.along
+    centred, guarded, along = variant.reduction.centred, variant.guarded, variant.along
+    is_pair, first_start, second_start = (
+        len(variant.start) == 2,
+        variant.start[0],
+        variant.start[-1],
+    )
+    as_pivot, fold = pivot_chooser(variant), folder(variant)
     sweep, read = sweeper(variant), reader(variant.dtype)
-    scale_for = on_scalars(moments.scale_for, 1)
+    scale_for = on_scalars(pivots.scale_for, 1)
 
     @inlined
     def summarise(state: Any, job: Any, source: int, width: int, first: int) -> None:
@@ -92,7 +109,7 @@ def _summariser(variant: Variant) -> Callable[..., Any]:
         # it to the mean; and a chunk whose values prove extreme starts again, rescaled.
         fresh, rescaled, trial = True, False, guarded
         while True:
-            if spread:
+            if centred:
                 for i in range(width if fresh else 0):
                     scale = state[SCALE + i] = state[SCALE + i] if rescaled else 1.0
                     (state[PIVOT + i],) = as_pivot(read(origin + i * column_step) * scale)
@@ -100,9 +117,9 @@ def _summariser(variant: Variant) -> Callable[..., Any]:
                     state[PIVOT + width + i] = state[PIVOT + i]
                     state[SCALE + width + i] = state[SCALE + i]
             for i in range(width * groups):
-                state[TOTAL + i] = 0.0
-                if spread:
-                    state[SQUARES + i] = 0.0
+                state[TOTAL + i] = first_start
+                if is_pair:
+                    state[SQUARES + i] = second_start
 
             taken = min(length, max(32, length // 16)) if trial else length
             position, done = first, first % run if first >= run else first
@@ -111,7 +128,7 @@ def _summariser(variant: Variant) -> Callable[..., Any]:
                 rows = min(run - done, first + taken - position)
                 sweep(state, address, width, column_step, rows, step, groups)
                 position, done = position + rows, 0
-            fold(state, PITCH, 1 + spread, groups, width)
+            fold(state, PITCH, groups, width)
 
             if not guarded:
                 break

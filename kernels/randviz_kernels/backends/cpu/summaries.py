@@ -1,6 +1,7 @@
-"""What happens to the sums of a tile's outputs: folding, merging across chunks, and finishing.
+"""What happens to the states of a tile's outputs: folding, merging across chunks, and finishing.
 
-A summary is four rows of float64, `pitch` apart, with a column for each lane.
+A summary is four rows of float64, `pitch` apart, with a column for each lane. The first two hold
+the reduction's state; they are named for the variance's.
 """
 
 from collections.abc import Callable
@@ -11,7 +12,8 @@ from numba.core import cgutils
 from torch import float64, int64
 
 from ...language.lanes import Lanes, where
-from ...reducers import moments
+from ...reducers import pivots
+from ...reducers.declaration import Summary
 from . import jobs
 from .jit import FLOATS, inlined, native, on_scalars
 from .reduce import Variant
@@ -24,29 +26,53 @@ ROWS = range(4)
 PITCH = MOST_LANES + 40
 TOTAL, SQUARES, PIVOT, SCALE = (row * PITCH for row in ROWS)
 
-as_pivot, _move = on_scalars(moments.as_pivot, 1), on_scalars(moments.move, 2)
+_move = on_scalars(pivots.move, 2)
 
 
-@inlined
-def fold(summary: Any, pitch: int, rows: int, groups: int, width: int) -> None:
-    """Add groups of `width` lanes into the first. Halving keeps chains of additions short."""
-    while groups > 1:
-        half = groups >> 1
-        groups -= half
-        for row in range(rows):
-            for i in range(row * pitch, row * pitch + half * width):
-                summary[i] += summary[i + groups * width]
+def pivot_chooser(variant: Variant) -> Callable[..., Any]:
+    """as_pivot(x), which gives a tuple of one."""
+    choose = variant.reduction.pivot or (lambda x: x)
+    return on_scalars(lambda x: (choose(x),), 1)
+
+
+def folder(variant: Variant) -> Callable[..., Any]:
+    """fold(summary, pitch, groups, width) combines groups of `width` lanes into the first.
+
+    Halving keeps chains of additions short.
+    """
+    rows = len(variant.start)
+    is_pair = rows == 2
+
+    def pairs(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, ...]:
+        return (*variant.reduction.combine((a, b)[:rows], (c, d)[:rows]), b)[:2]
+
+    combine = on_scalars(pairs, 2)
+
+    @inlined
+    def fold(summary: Any, pitch: int, groups: int, width: int) -> None:
+        while groups > 1:
+            half = groups >> 1
+            groups -= half
+            for i in range(half * width):
+                other = i + groups * width
+                b, d = (summary[i + pitch], summary[other + pitch]) if is_pair else (0.0, 0.0)
+                summary[i], b = combine(summary[i], b, summary[other], d)
+                if is_pair:
+                    summary[i + pitch] = b
+
+    return fold
 
 
 def merger(variant: Variant) -> Callable[..., Any]:
     """merge(state, parts, job, width): from the summary `parts`, with a group for each chunk."""
-    spread, guarded = variant.spread, variant.guarded
+    centred, guarded, rows = variant.reduction.centred, variant.guarded, len(variant.start)
+    as_pivot, fold = pivot_chooser(variant), folder(variant)
 
     @inlined
     def merge(state: Any, parts: Any, job: Any, width: int) -> None:
         splits, chunk, inputs = job[jobs.SPLITS], job[jobs.CHUNK], job[jobs.INPUTS]
         pitch = splits * width
-        if spread:
+        if centred:
             for i in range(width):
                 scale = own = parts[3 * pitch + i] if guarded else 1.0
                 for split in range(splits if guarded else 0):
@@ -67,8 +93,8 @@ def merger(variant: Variant) -> Callable[..., Any]:
                             state[TOTAL + i] += total
                 for i in range(0 if last else width):
                     (state[PIVOT + i],) = as_pivot(state[PIVOT + i] + state[TOTAL + i] / inputs)
-        fold(parts, pitch, 1 + spread, splits, width)
-        for row in range(1 + spread):
+        fold(parts, pitch, splits, width)
+        for row in range(rows):
             for i in range(width):
                 state[row * PITCH + i] = parts[row * pitch + i]
 
@@ -87,12 +113,13 @@ def finisher(variant: Variant) -> Callable[..., Any]:
         for start, stop, lanes in (I64(0), whole, size), (whole, width.value, 1):
             with cgutils.for_range_slice(vectors.builder, start, stop, I64(lanes)) as (i, _):
                 lane = Lanes(vectors, i, int64)
-                total, squares, pivot, scale = (
+                *both, pivot, scale = (
                     vectors.load(vectors.address(state, lane + row * PITCH), float64, lanes)
                     for row in ROWS
                 )
                 scale = scale if variant.guarded else scale.like(1)
-                results = moments.finish(variant.op, pivot, total, squares, scale, count, divisor)
+                own = tuple(both[: len(variant.start)])
+                results = variant.reduction.finish(Summary(own, pivot, scale, count, divisor))
                 for address, value in zip(addresses, results, strict=False):
                     vectors.store((address + lane * step).value, value.to(dtype))
 

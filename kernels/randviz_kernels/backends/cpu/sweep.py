@@ -1,4 +1,4 @@
-"""The inner loops of the reductions, which add inputs to the sums of a tile's outputs."""
+"""The inner loops of the reductions, which take inputs into the states of a tile's outputs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,11 @@ from numba.core import cgutils
 from torch import float64, int64
 
 from ...language.lanes import Lanes, where
-from ...reducers import moments
 from .jit import FLOATS, native
 from .reduce import Variant
 from .summaries import PIVOT, SCALE, SQUARES, TOTAL
 from .tiling import STREAMS, register_lanes, vector_lanes
-from .vectors import CACHE_LINE, I32, PREFETCH_BYTES, Vectors
+from .vectors import CACHE_LINE, I32, PREFETCH_BYTES, Vectors, element
 
 # A stream's vectors are added in batches, which keeps the chains of additions short.
 BATCH = 64
@@ -129,13 +128,18 @@ class _Loops:
             batch = [(lane, address + first * size * step) for lane, address in rows]
             sums = self._sums(size, batch, (whole - first).at_most(BATCH), step * size, ahead, sums)
             for (lane, _), stream in zip(rows, sums, strict=True):
-                self._add(lane, [self._collapse(x) for x in stream])
+                self._add(lane, self._collapse(stream))
 
     def _last(self, count: Lanes, sums: Sequence[Lanes]) -> list[Lanes]:
         """A row ends with a vector that overlaps the one before. This keeps its new lanes."""
         size = register_lanes()
         lanes = self.vectors.numbered(size, int64)
-        return [where(lanes >= size - count, x, -0.0) for x in sums]
+        both = zip(sums, self._start(), strict=True)
+        return [where(lanes >= size - count, x, start) for x, start in both]
+
+    def _start(self) -> list[float]:
+        """Adding to -0.0, unlike 0.0, is something that the compiler may leave out."""
+        return [value or -0.0 for value in self.variant.start]
 
     def _sums(
         self,
@@ -146,11 +150,15 @@ class _Loops:
         ahead: Lanes | None = None,
         initial: Sequence[Sequence[Lanes]] | None = None,
     ) -> list[list[Lanes]]:
-        """For each lane and address: the total, and any squares, of `count` vectors from there."""
+        """For each lane and address: the state of `count` vectors from there."""
         builder, variant = self.vectors.builder, self.variant
-        zero = Lanes(self.vectors, ir.VectorType(ir.DoubleType(), size)([-0.0] * size), float64)
-        initial = initial or [[zero] * (1 + variant.spread)] * len(streams)
-        slots = [[cgutils.alloca_once_value(builder, x.value) for x in sums] for sums in initial]
+        dtype = variant.reduction.state_dtype(variant.dtype)
+        vector = ir.VectorType(element(dtype), size)
+        start = [Lanes(self.vectors, vector([value] * size), dtype) for value in self._start()]
+        initial = initial or [start] * len(streams)
+        slots = [
+            [(cgutils.alloca_once_value(builder, x.value), dtype) for x in own] for own in initial
+        ]
         known = [
             [self._load(lane + row, 0 if variant.along else size) for row in (PIVOT, SCALE)]
             for lane, _ in streams
@@ -165,19 +173,17 @@ class _Loops:
                     if ahead is not None and size > 1:
                         for line in range(0, size * variant.dtype.itemsize, CACHE_LINE):
                             self.vectors.prefetch((address + step * i + ahead + line).value)
-                    for j in range(vectors):
-                        self._accumulate(
-                            self._elements(size, address + step * (i + j)), pivot, scale, own
-                        )
+                    places = (address + step * (i + j) for j in range(vectors))
+                    self._step([self._elements(size, at) for at in places], pivot, scale, own)
             done = count & -vectors
-        return [[self._read(slot) for slot in own] for own in slots]
+        return [[self.vectors.read(slot) for slot in own] for own in slots]
 
-    def _accumulate(self, x: Lanes, pivot: Lanes, scale: Lanes, slots: Sequence[Any]) -> None:
-        x = x.to(float64) * scale if self.variant.guarded else x.to(float64)
-        sums = [self._read(slot) for slot in slots]
-        added = moments.accumulate(x, pivot, *sums) if self.variant.spread else (sums[0] + x,)
-        for slot, value in zip(slots, added, strict=True):
-            self.vectors.builder.store(value.value, slot)
+    def _step(self, inputs: list[Lanes], pivot: Lanes, scale: Lanes, slots: Sequence[Any]) -> None:
+        state = tuple(map(self.vectors.read, slots))
+        inputs = [x.to(state[0].dtype) for x in inputs]
+        inputs = [x * scale for x in inputs] if self.variant.guarded else inputs
+        for slot, x in zip(slots, self.variant.reduction.step(state, inputs, pivot), strict=True):
+            self.vectors.write(slot, x)
 
     def _elements(self, size: int, address: Lanes) -> Lanes:
         dtype, step = self.variant.dtype, self.step if self.variant.along else self.column_step
@@ -190,20 +196,27 @@ class _Loops:
             gathered = self.vectors.builder.insert_element(gathered, one.value, I32(lane))
         return Lanes(self.vectors, gathered, dtype)
 
-    def _add(self, lane: Lanes, sums: Sequence[Lanes]) -> None:
-        for row, x in zip((TOTAL, SQUARES), sums, strict=False):
-            added = self._load(lane + row, x.value.type.count) + x
-            self.vectors.store(self.vectors.address(self.state, lane + row), added)
+    def _add(self, lane: Lanes, state: Sequence[Lanes]) -> None:
+        """Combines a state with the summary's, which is in float64."""
+        places = [lane + row for row in (TOTAL, SQUARES)[: len(state)]]
+        before = tuple(self._load(place, state[0].value.type.count) for place in places)
+        after = self.variant.reduction.combine(before, tuple(x.to(float64) for x in state))
+        for place, x in zip(places, after, strict=True):
+            self.vectors.store(self.vectors.address(self.state, place), x)
 
-    def _collapse(self, x: Lanes) -> Lanes:
-        while half := x.value.type.count // 2:
-            halves = (list(range(start, start + half)) for start in (0, half))
-            a, b = (self.vectors.shuffle(x.value, x.value, picks) for picks in halves)
-            x = Lanes(self.vectors, a, float64) + Lanes(self.vectors, b, float64)
-        return x
+    def _collapse(self, state: Sequence[Lanes]) -> Sequence[Lanes]:
+        """Combines all the lanes into one."""
+
+        def part(start: int, count: int) -> tuple[Lanes, ...]:
+            picks = list(range(start, start + count))
+            return tuple(
+                Lanes(self.vectors, self.vectors.shuffle(x.value, x.value, picks), x.dtype)
+                for x in state
+            )
+
+        while half := state[0].value.type.count // 2:
+            state = self.variant.reduction.combine(part(0, half), part(half, half))
+        return state
 
     def _load(self, index: Lanes, size: int) -> Lanes:
         return self.vectors.load(self.vectors.address(self.state, index), float64, size)
-
-    def _read(self, slot: Any) -> Lanes:
-        return Lanes(self.vectors, self.vectors.builder.load(slot), float64)

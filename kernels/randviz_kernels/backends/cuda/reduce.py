@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...dtypes import dtype_name
-from ...reducers import moments
 from ...reducers.problem import Problem
 from ...runtime import internals, layout
 from ...runtime.layout import Axis
 from . import reduce_kernels
 from .addressing import NARROW
 from .launch import Program
-from .source import function, of_formula, triton_type
+from .reduce_formulas import FUNCTIONS, formulas
+from .source import function, triton_type
 from .tiling import WARPS, Tiling, power_of_two, tiling
 
-# A summary is a total, squares, a pivot and a scale.
+# A summary is a state of up to two values, a pivot and a scale.
 PARTIAL_WORDS = 4
 # The summaries that one program of a separate merge reads, if each output has fewer.
 MERGE_TILE = 512
@@ -90,15 +89,14 @@ def _as_known(numbers: dict[str, int], problem: Problem) -> dict[str, Any]:
 
 
 def _constants(problem: Problem, cut: Tiling) -> dict[str, Any]:
+    reduction = problem.reduction
     return {
         "partials": "partials.to(tl.pointer_type(tl.float64))",
-        "ACCUMULATE": "accumulate" if problem.spread else None,
-        "MOVE": "move" if problem.spread else None,
-        "AS_PIVOT": "as_pivot",
-        "SCALE_FOR": "scale_for",
-        "FINISH": "results",
-        "WITH_MEAN": problem.op.endswith("_mean"),
-        "GUARDED": problem.spread and problem.dtype == torch.float64,
+        **{name.upper(): name for name in FUNCTIONS},
+        "CENTRED": reduction.centred,
+        "GUARDED": reduction.is_guarded(problem.dtype),
+        "PAIR": len(reduction.start(problem.dtype)) == 2,
+        "WITH_MEAN": reduction.results == 2,
         "DTYPE": triton_type(problem.result_dtype),
         "KEPT_RANK": max(1, sum(axis.size > 1 for axis in problem.kept)),
         "RANK": max(1, sum(axis.size > 1 for axis in problem.reduced)),
@@ -141,16 +139,5 @@ def _entry(
         ["source", "result", "mean", "partials", "divisor", *filter(str.islower, given)]
     )
     call = ", ".join(str(given.get(name, name)) for name in reduce_kernels.reduce.arg_names)
-    text = _formulas(problem.op) + function(name, list(names), [f"reduce({call})"])
+    text = formulas(problem.op, problem.dtype) + function(name, list(names), [f"reduce({call})"])
     return Program(name, text, warps, {"reduce": reduce_kernels.reduce}, registers)
-
-
-@cache
-def _formulas(op: str) -> str:
-    return (
-        of_formula("accumulate", moments.accumulate, 4)
-        + of_formula("as_pivot", moments.as_pivot, 1)
-        + of_formula("scale_for", moments.scale_for, 2)
-        + of_formula("move", moments.move, 6)
-        + of_formula("results", partial(moments.finish, op), 6)
-    )

@@ -4,10 +4,11 @@ import itertools
 import math
 from collections import ChainMap
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import torch
-from torch import bfloat16, float16, float32, float64
+from torch import bfloat16, float16, float32
 
 from ...dtypes import dtype_name, stored_as
 from ...language.lanes import Lanes
@@ -107,8 +108,10 @@ def function(name: str, parameters: Sequence[str], lines: Sequence[str]) -> str:
     return "\n    ".join([f"@triton.jit\ndef {name}({', '.join(parameters)}):", *lines]) + "\n\n"
 
 
-def of_formula(name: str, formula: Callable[..., Sequence[Lanes]], arity: int) -> str:
-    """A float64 formula as a Triton function."""
-    source, names = Source(), [f"a{i}" for i in range(arity)]
-    results = formula(*(Lanes(source, name, float64) for name in names))
+def of_formula(
+    name: str, formula: Callable[..., Sequence[Lanes]], dtypes: Sequence[torch.dtype]
+) -> str:
+    """A formula as a Triton function, with arguments of these dtypes."""
+    source, names = Source(), [f"a{i}" for i in range(len(dtypes))]
+    results = formula(*map(partial(Lanes, source), names, dtypes))
     return function(name, names, [*source.lines, f"return {', '.join(x.value for x in results)}"])

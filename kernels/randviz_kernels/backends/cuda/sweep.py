@@ -1,4 +1,4 @@
-"""The inner loop of the reductions, which adds tiles of inputs to the sums of their outputs."""
+"""The reductions' inner loop, which takes tiles of inputs into the states of their outputs."""
 # mypy: ignore-errors
 # (Triton evaluates annotations, and its functions take no Python types.)
 
@@ -20,31 +20,15 @@ def locate(index, size1, size2, stride0, stride1, stride2, RANK: tl.constexpr):
 
 
 @triton.jit
-def add(x, mask, pivot, scale, total, squares, ACCUMULATE: tl.constexpr):
-    """Add a tile to the sums. An element outside the mask, if there is one, counts as the pivot."""
-    if x.dtype != tl.float64:
-        x = x.to(tl.float32).to(tl.float64)
-    elif ACCUMULATE is not None:
-        x *= scale
-    if ACCUMULATE is None:
-        total += x
-    else:
-        if mask is not None:
-            x = tl.where(mask, x, pivot)
-        total, squares = ACCUMULATE(x, pivot, total, squares)
-    return total, squares
-
-
-@triton.jit
 def sweep(
     rows, live, first, length, pivot, scale, size1, size2, stride0, stride1, stride2,
-    ACCUMULATE: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr, REDUCED: tl.constexpr,
+    START: tl.constexpr, STEP_MASKED: tl.constexpr, STEP_FOUR: tl.constexpr, FOLD: tl.constexpr,
+    COMBINE: tl.constexpr, RANK: tl.constexpr, KEPT: tl.constexpr, REDUCED: tl.constexpr,
     UNROLL: tl.constexpr, PEEL: tl.constexpr,
 ):  # fmt: skip
-    """The sums over `length` inputs of each output, from the `first`."""
+    """The state of `length` inputs of each output, from the `first`, in float64."""
     live, pivot, scale = live[:, None], pivot[:, None], scale[:, None]
-    total = tl.zeros([KEPT, REDUCED], tl.float64)
-    squares = total
+    one, two = START(KEPT, REDUCED)
     along = tl.arange(0, REDUCED)[None, :]
     if PEEL > 1:
         # Vector loads need alignment, so the few elements before and after it are read singly.
@@ -56,16 +40,17 @@ def sweep(
         edge = tl.arange(0, 2 * PEEL)[None, :]
         at = tl.where(edge < head[:, None], edge, edge + limit)
         inside = live & (at < length)
-        ends, none = tl.load(rows[:, None] + at, inside, 0), tl.zeros([KEPT, 2 * PEEL], tl.float64)
-        edge_total, edge_squares = add(ends, inside, pivot, scale, none, none, ACCUMULATE)
+        ends = tl.load(rows[:, None] + at, inside, 0)
+        edge_one, edge_two = START(KEPT, 2 * PEEL)
+        edge_one, edge_two = STEP_MASKED(edge_one, edge_two, pivot, scale, ends, inside)
         rows = tl.multiple_of(rows + head, 16)
     else:
         limit = length
     rows, whole = rows[:, None], 0
-    STEP: tl.constexpr = UNROLL * REDUCED
+    TURN: tl.constexpr = UNROLL * REDUCED
     if UNROLL == 4:
-        whole = (length - (PEEL - 1)) // STEP * STEP
-        for start in range(0, whole, STEP):
+        whole = (length - (PEEL - 1)) // TURN * TURN
+        for start in range(0, whole, TURN):
             # Four loads are in flight before the first is used.
             i = first + tl.multiple_of(start, REDUCED) + along
             a = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
@@ -75,19 +60,16 @@ def sweep(
             c = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
             i += REDUCED
             d = tl.load(rows + locate(i, size1, size2, stride0, stride1, stride2, RANK), live)
-            total, squares = add(a, None, pivot, scale, total, squares, ACCUMULATE)
-            total, squares = add(b, None, pivot, scale, total, squares, ACCUMULATE)
-            total, squares = add(c, None, pivot, scale, total, squares, ACCUMULATE)
-            total, squares = add(d, None, pivot, scale, total, squares, ACCUMULATE)
-    for start in range(whole, length, STEP):
+            one, two = STEP_FOUR(one, two, pivot, scale, a, b, c, d)
+    for start in range(whole, length, TURN):
         for turn in tl.static_range(UNROLL):
             index = tl.multiple_of(start, REDUCED) + turn * REDUCED + along
             mask = live & (index < limit)
             offset = locate(first + index, size1, size2, stride0, stride1, stride2, RANK)
             x = tl.load(rows + offset, mask, 0)
-            total, squares = add(x, mask, pivot, scale, total, squares, ACCUMULATE)
-    row_total, row_squares = tl.sum(total, 1), tl.sum(squares, 1)
+            one, two = STEP_MASKED(one, two, pivot, scale, x, mask)
+    row_one, row_two = FOLD(one, two)
     if PEEL > 1:
-        row_total += tl.sum(edge_total, 1)
-        row_squares += tl.sum(edge_squares, 1)
-    return row_total, row_squares
+        ends_one, ends_two = FOLD(edge_one, edge_two)
+        row_one, row_two = COMBINE(row_one, row_two, ends_one, ends_two)
+    return row_one, row_two

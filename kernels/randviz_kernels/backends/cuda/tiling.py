@@ -47,7 +47,7 @@ def tiling(problem: Problem) -> Tiling:
     unroll = min(UNROLL, turns)
     wanted = max(turns // LONG_TURNS, min(turns // UNROLL, FEW_PROGRAMS // tiles))
     # Across, a program has many outputs to add up at its end, so fewer programs do better.
-    most = round(MOST_PROGRAMS / tiles / ((4 if problem.spread else 2) if across else 1))
+    most = round(MOST_PROGRAMS / tiles / ((4 if problem.reduction.centred else 2) if across else 1))
     vectors = not across and row.strides[0] == 1 and kept <= FEW_KEPT
     if vectors and tiles <= FEW_PROGRAMS // 4:  # one wave, which is then nearly full
         most = FEW_PROGRAMS // tiles
@@ -55,11 +55,20 @@ def tiling(problem: Problem) -> Tiling:
     chunk = -(-turns // (splits * unroll)) * unroll * reduced
     splits = -(-problem.count // chunk)
 
-    words = kept * power_of_two(splits) * (3 if problem.spread else 1)
+    words = (
+        kept
+        * power_of_two(splits)
+        * (len(problem.reduction.start(problem.dtype)) + problem.reduction.centred)
+    )
     lean = vectors or (across and kept <= FEW_KEPT)
     fused = splits == 1 or (kept <= FEW_KEPT and words <= FUSED_WORDS // (1 if lean else 4))
     # A long 16-bit variance is short of registers already: the limit cost it 5% on an H100.
-    if vectors and problem.spread and problem.dtype.itemsize == 2 and words > FUSED_WORDS // 2:
+    if (
+        vectors
+        and problem.reduction.centred
+        and problem.dtype.itemsize == 2
+        and words > FUSED_WORDS // 2
+    ):
         lean = False
     return Tiling(
         across, kept, reduced, unroll, tiles, chunk, splits, fused, REGISTERS if lean else None
@@ -73,7 +82,7 @@ def power_of_two(n: int) -> int:
 def _tile(problem: Problem, across: bool) -> tuple[int, int]:
     """A vector for each thread, laid along memory."""
     vector = 16 // problem.dtype.itemsize
-    if across and problem.spread:  # each output's pivot and sums take six registers
+    if across and problem.reduction.centred:  # each output's pivot and sums take six registers
         vector = min(vector, 4)
     if across and problem.count <= LEAST_TURNS:  # mostly waiting for loads, so more threads help
         vector = min(vector, power_of_two(problem.outputs // (FEW_PROGRAMS * 32 * WARPS) + 1))
