@@ -59,4 +59,5 @@ LOGSUMEXP = Reduction(
     empty=-math.inf,
     neutral=-math.inf,
     in_float64=False,
+    at_once=8,
 )

@@ -66,10 +66,17 @@ class _Loops:
     count: Lanes
     step: Lanes
 
+    @property
+    def _lanes(self) -> int:
+        """Of a register that holds the state."""
+        return (
+            register_lanes() * 8 // self.variant.reduction.state_dtype(self.variant.dtype).itemsize
+        )
+
     def along(self) -> None:
         """Each output's inputs fill the lanes. A stream is a share of the outputs, or of one."""
-        builder, size, count = self.vectors.builder, register_lanes(), self.count
-        streams = min(STREAMS, size)  # each takes three registers, and AVX2 has 16
+        builder, size, count = self.vectors.builder, self._lanes, self.count
+        streams = min(STREAMS, register_lanes())  # each takes three registers, and AVX2 has 16
         each = where(count >= size, self.width / streams, 0)
         part = where(count >= streams * LEAST_STREAM, count / (streams * size) * size, 0)
         with self.vectors.range(0, self.width - each * (streams - 1)) as turn:
@@ -119,7 +126,7 @@ class _Loops:
 
     def _rows(self, rows: Sequence[Stream], count: Lanes, ahead: Lanes) -> None:
         """Add `count` inputs from each address to its lane. They fill at least a register."""
-        size, step = register_lanes(), self.step
+        size, step = self._lanes, self.step
         whole = count / size
         with self.vectors.range(0, whole, BATCH) as first:
             left = where(first > 0, first.like(0), count & size - 1)
@@ -132,7 +139,7 @@ class _Loops:
 
     def _last(self, count: Lanes, sums: Sequence[Lanes]) -> list[Lanes]:
         """A row ends with a vector that overlaps the one before. This keeps its new lanes."""
-        size = register_lanes()
+        size = sums[0].value.type.count
         lanes = self.vectors.numbered(size, int64)
         both = zip(sums, self._start(), strict=True)
         return [where(lanes >= size - count, x, start) for x, start in both]
@@ -163,15 +170,15 @@ class _Loops:
             [self._load(lane + row, 0 if variant.along else size) for row in (PIVOT, SCALE)]
             for lane, _ in streams
         ]
-        # A turn takes a cache line from each stream, where they are dense, and then less.
-        most = CACHE_LINE // (size * variant.dtype.itemsize)
+        # A turn takes a cache line or more from each stream, where they are dense, and then less.
+        most = max(CACHE_LINE // (size * variant.dtype.itemsize), variant.reduction.at_once)
         dense = variant.along and variant.contiguous and ahead is not None
         done = count.like(0)
         for vectors in (most, 1) if dense and most > 1 else (1,):
             with self.vectors.range(done, count & -vectors, vectors) as i:
                 for (_, address), (pivot, scale), own in zip(streams, known, slots, strict=True):
                     if ahead is not None and size > 1:
-                        for line in range(0, size * variant.dtype.itemsize, CACHE_LINE):
+                        for line in range(0, vectors * size * variant.dtype.itemsize, CACHE_LINE):
                             self.vectors.prefetch((address + step * i + ahead + line).value)
                     places = (address + step * (i + j) for j in range(vectors))
                     self._step([self._elements(size, at) for at in places], pivot, scale, own)
