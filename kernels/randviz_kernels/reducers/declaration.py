@@ -1,6 +1,6 @@
 """What a reduction declares. Both targets compile any such declaration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -68,7 +68,7 @@ class Reduction:
     """
 
     init: Callable[[torch.dtype], tuple[float, ...]]
-    step: Callable[[State, Sequence[Lanes], Lanes], State]
+    step: Callable[[State, Iterable[Lanes], Lanes], State]
     combine: Callable[[State, State], State]
     finish: Callable[[Summary], tuple[Lanes, ...]]
     gradient: Callable[[Backward], Tensor]

@@ -5,7 +5,7 @@ makes the sum infinite instead.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -21,13 +21,13 @@ def _exp(x: Lanes) -> Lanes:
     return exp2_falling(x * (1 / LN2))
 
 
-def _step(state: State, inputs: Sequence[Lanes], _: Lanes) -> State:
+def _step(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
     largest, total = state
-    new = largest
-    for x in inputs:
+    new, vectors = largest, list(inputs)
+    for x in vectors:
         new = x.at_least(new)
     new = new.at_most(torch.finfo(new.dtype).max)
-    first, *rest = (_exp(x - new) for x in inputs)
+    first, *rest = (_exp(x - new) for x in vectors)
     return new, fma(total, _exp(largest - new), sum(rest, first))
 
 

@@ -1,7 +1,7 @@
 """The variance and the standard deviation, alone or with the mean."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from .declaration import Backward, Reduction, State, Summary, add
 from .pivots import unit_of
 
 
-def _step(state: State, inputs: Sequence[Lanes], pivot: Lanes) -> State:
+def _step(state: State, inputs: Iterable[Lanes], pivot: Lanes) -> State:
     total, squares = state
     for x in inputs:
         deviation = x - pivot

@@ -1,6 +1,6 @@
 """The vector norms of order 1, 2 and infinity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from torch import Tensor
@@ -12,18 +12,18 @@ from .declaration import Backward, Reduction, State, add
 from .pivots import unit_of
 
 
-def _add_sizes(state: State, inputs: Sequence[Lanes], _: Lanes) -> State:
+def _add_sizes(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
     return (sum(map(abs, inputs), state[0]),)
 
 
-def _add_squares(state: State, inputs: Sequence[Lanes], _: Lanes) -> State:
+def _add_squares(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
     *others, squares = state
     for x in inputs:
         squares = fma(x, x, squares)
     return *others, squares
 
 
-def _keep_largest(state: State, inputs: Sequence[Lanes], _: Lanes) -> State:
+def _keep_largest(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
     """Sizes order as their bits do, and among those NaN is the largest."""
     largest = state[0].signed()
     for x in inputs:

@@ -1,14 +1,14 @@
 """The sum and the mean."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..language.lanes import Lanes
 from .declaration import Reduction, State, add
 
 
-def _step(state: State, inputs: Sequence[Lanes], _: Lanes) -> State:
+def _step(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
     return (sum(inputs, state[0]),)
 
 

@@ -29,7 +29,9 @@ def formulas(op: str, dtype: torch.dtype) -> str:
     size = len(start)
 
     def step(a: Lanes, b: Lanes, pivot: Lanes, scale: Lanes, *loaded: Lanes) -> State:
-        return (*reduction.step((a, b)[:size], [widened(x, scale) for x in loaded], pivot), b)[:2]
+        # Each is widened as it is used. Widening all first changes how ptxas orders the loads.
+        inputs = (widened(x, scale) for x in loaded)
+        return (*reduction.step((a, b)[:size], inputs, pivot), b)[:2]
 
     def step_masked(a: Lanes, b: Lanes, pivot: Lanes, scale: Lanes, x: Lanes, mask: Lanes) -> State:
         """What lies outside the mask has been loaded as 0."""
