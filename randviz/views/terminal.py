@@ -23,6 +23,7 @@ from randviz.views.summary_tables import fits_table, leading_tables
 from randviz.views.trace_tables import trace_tables
 
 MOST_POINTS = 120  # past this, the overview stands in for the tables of points
+MOST_ROWS = 1000  # and past this they are left out even where there is no overview
 GAP = 2
 NARROWEST_TEXT = 16  # a column of words may be wrapped down to this
 
@@ -59,6 +60,7 @@ def print_result(result: Result | Trace | Summary, console: Console) -> None:
     console.print(_text(setting(sheet), "dim"))
     tables = leading_tables(sheet)
     brief = bool(tables) and (len(sheet.readings) > MOST_POINTS or bool(sheet.plan.study))
+    brief |= len(sheet.readings) > MOST_ROWS
     if not brief:
         tables += [point_table(sheet, group) for group in sheet.groups if group.readings]
     tables += filter(None, [fits_table(sheet)])

@@ -43,7 +43,9 @@ def test_rows_columns_and_views(device, name, dtype):
 
 
 @each
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, pytest.param(torch.float64, marks=pytest.mark.slow)]
+)
 def test_infinities_and_nan_anywhere(device, name, dtype):
     x = torch.randn(9, 70_001, dtype=dtype, device=device)
     x[0, 0], x[1, -1], x[2, 40_000] = INF, NAN, -INF
@@ -131,6 +133,7 @@ def test_bad_input():
         ("logsumexp", {}, lambda x, **_: x.exp().sum().log()),
     ],
 )
+@pytest.mark.slow
 def test_the_profilers_check_passes_ours_and_fails_a_wrong_one(device, op, params, wrong):
     fit = randviz.check("randviz", op, params, device=device, samples=2**16)
     assert (fit.verdict, fit.findings) == ("pass", ()), str(fit)

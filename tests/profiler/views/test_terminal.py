@@ -60,3 +60,9 @@ def test_what_a_pass_or_a_column_means_is_said_once():
     run = made_up(ops="normal, uniform")
     text = " ".join(printed(run).split())
     assert (text.count(run.checks[0].summary), text.count("Of ceiling:")) == (1, 1)
+
+
+def test_a_thousand_points_are_not_printed_one_by_one():
+    text = str(made_up(sizes=list(range(1, 502))))
+    assert len(text.splitlines()) < 40
+    assert "Every point is in the report" in text
