@@ -39,11 +39,11 @@ def page(browser):
     faults = []
     outside = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
     opened.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
-    opened.on("pageerror", lambda error: faults.append(str(error)))
+    opened.on("pageerror", lambda error: faults.append(error.stack or str(error)))
     opened.on("dialog", lambda dialog: dialog.accept() if not dialog.message else faults.append(1))
     yield opened
     opened.close()
-    assert faults == []
+    assert faults == [], faults
 
 
 @contextlib.contextmanager

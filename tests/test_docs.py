@@ -13,13 +13,21 @@ from randviz.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW_PAGES = ("ci.md", "fit-checks.md", "tracing.md", "usage.md")
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in SLOW_PAGES))
+        for page in PAGES
+        if blocks(page, "python")
+    ],
+)
 def test_python_examples_run(page, tmp_path, request):
     script = "\n".join(blocks(page, "python"))
     if "randviz.trace(" in script:

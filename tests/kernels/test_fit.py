@@ -95,7 +95,8 @@ def test_a_law_that_rounds_to_one_value_passes_and_its_neighbour_fails():
 
 @pytest.mark.parametrize(
     ("op", "dtype", "params"),
-    [case for case in EVERYDAY if case[1] in ("bfloat16", "float32") or case[0] == "randperm"]
+    [case for case in EVERYDAY if case[1] == "float32" or case[0] == "randperm"]
+    + [pytest.param(*case, marks=pytest.mark.slow) for case in EVERYDAY if case[1] == "bfloat16"]
     + [case for case in TENSORS if case[1] == "float64" or case[:2] == ("gamma", "float16")]
     + [case for case in SWITCHES if case[1] == "float32"],
     ids=str,

@@ -11,7 +11,11 @@ function render({ model, el }) {
   const { update, pick } = showFigures(root, packed, (point) => point == null || model.send({ point }));
   model.on("change:html", async () => {
     await update(model.get("html"));
-    model.send({ drawn: true });
+    try {
+      model.send({ drawn: true });
+    } catch {
+      // The page began to close, or lost its kernel, while it was drawing.
+    }
   });
   model.on("change:picked", () => pick(model.get("picked")));
   model.on("msg:custom", ({ reveal }) => reveal && root.querySelector(reveal)?.scrollIntoView());

@@ -108,6 +108,7 @@ def test_stopping_keeps_the_finished_points_and_ends_the_worker(stop):
     assert (list(run.timings["size"]), run.complete) == ([4, 8], False)
 
 
+@pytest.mark.slow
 def test_torchrun_gives_one_file_in_which_the_slow_rank_stands_out():
     words = ["-m", "randviz", "run", "--impl", "k.py:slow", "--sizes", "8", *QUICK, "-o", "a"]
     subprocess.run([*TORCHRUN, *words], check=True)

@@ -177,6 +177,7 @@ def test_a_result_of_another_size_gets_no_verdict():
     assert list(run.speedups().verdict) == ["unclear"]
 
 
+@pytest.mark.slow
 def test_another_interpreter_needs_only_torch_for_a_cells_operation(bare_python, device):
     def inputs(shape, dtype, device):
         return torch.randn(shape, dtype=dtype, device=device), torch.rand(shape[-1], device=device)

@@ -75,6 +75,7 @@ def output(page, index):
     return page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
 
 
+@pytest.mark.slow
 def test_the_loop_of_editing_a_cell_and_coming_back_later(page, notebook):
     folder = notebook(MINE.format(1), BOARD)
     command(page, "notebook:run-all-cells")
