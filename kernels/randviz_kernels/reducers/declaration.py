@@ -92,6 +92,14 @@ class Reduction:
         """`init`, for inputs of this dtype."""
         return self.init(self.state_dtype(dtype))
 
+    def combine_pairs(self, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> State:
+        """`combine` of (a, b) and (c, d). Where a state has one value, b comes back as it is."""
+        size = len(self.init(a.dtype))
+        return (*self.combine((a, b)[:size], (c, d)[:size]), b)[:2]
+
+    def as_pivot(self, x: Lanes) -> tuple[Lanes]:
+        return (self.pivot(x) if self.pivot else x,)
+
     def is_guarded(self, dtype: torch.dtype) -> bool:
         """float64 has no wider type behind it, so it needs a good pivot and a safe scale."""
         return self.centred and dtype == torch.float64

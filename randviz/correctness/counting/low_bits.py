@@ -31,7 +31,7 @@ def _low_bits(binning: Binning, words: torch.Tensor, bins: torch.Tensor) -> tupl
         for shift in range(0, binning.low_bits, 4)
     ]
     counts = torch.stack(nibbles).view(-1, binning.bins, 16).double().cpu().numpy()
-    ones = np.hstack(list(counts @ _NIBBLE_BITS))  # in floats, which multiply ten times as fast
+    ones = np.hstack(list(counts @ _NIBBLE_BITS))  # in floats: NumPy's integer product is slow
     return counts[0].sum(1).astype(np.int64), ones[:, : binning.low_bits].astype(np.int64)
 
 

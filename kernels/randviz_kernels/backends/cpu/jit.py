@@ -1,5 +1,6 @@
 """Compiling with Numba, and the few operations on raw memory that its loops need."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -75,7 +76,10 @@ def native(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Calla
 def on_scalars(formula: Callable[..., Sequence[Lanes]], results: int) -> Callable[..., Any]:
     """A float64 formula, callable from Numba."""
 
-    @native(types.UniTuple(types.float64, results), *[types.float64] * formula.__code__.co_argcount)
+    @native(
+        types.UniTuple(types.float64, results),
+        *[types.float64] * len(inspect.signature(formula).parameters),
+    )
     def apply(vectors: Vectors, *values: Any) -> list[Any]:
         return [x.value for x in formula(*(Lanes(vectors, v, torch.float64) for v in values))]
 

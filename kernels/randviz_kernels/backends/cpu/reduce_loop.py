@@ -32,7 +32,6 @@ from .summaries import (
     finisher,
     folder,
     merger,
-    pivot_chooser,
 )
 from .sweep import sweeper
 from .vectors import I64, Vectors
@@ -94,7 +93,7 @@ def _summariser(variant: Variant) -> Callable[..., Any]:
         variant.start[0],
         variant.start[-1],
     )
-    as_pivot, fold = pivot_chooser(variant), folder(variant)
+    as_pivot, fold = on_scalars(variant.reduction.as_pivot, 1), folder(variant)
     sweep, read = sweeper(variant), reader(variant.dtype)
     scale_for = on_scalars(pivots.scale_for, 1)
 

@@ -29,24 +29,12 @@ TOTAL, SQUARES, PIVOT, SCALE = (row * PITCH for row in ROWS)
 _move = on_scalars(pivots.move, 2)
 
 
-def pivot_chooser(variant: Variant) -> Callable[..., Any]:
-    """as_pivot(x), which gives a tuple of one."""
-    choose = variant.reduction.pivot or (lambda x: x)
-    return on_scalars(lambda x: (choose(x),), 1)
-
-
 def folder(variant: Variant) -> Callable[..., Any]:
     """fold(summary, pitch, groups, width) combines groups of `width` lanes into the first.
 
     Halving keeps chains of additions short.
     """
-    rows = len(variant.start)
-    is_pair = rows == 2
-
-    def pairs(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, ...]:
-        return (*variant.reduction.combine((a, b)[:rows], (c, d)[:rows]), b)[:2]
-
-    combine = on_scalars(pairs, 2)
+    is_pair, combine = len(variant.start) == 2, on_scalars(variant.reduction.combine_pairs, 2)
 
     @inlined
     def fold(summary: Any, pitch: int, groups: int, width: int) -> None:
@@ -66,7 +54,7 @@ def folder(variant: Variant) -> Callable[..., Any]:
 def merger(variant: Variant) -> Callable[..., Any]:
     """merge(state, parts, job, width): from the summary `parts`, with a group for each chunk."""
     centred, guarded, rows = variant.reduction.centred, variant.guarded, len(variant.start)
-    as_pivot, fold = pivot_chooser(variant), folder(variant)
+    as_pivot, fold = on_scalars(variant.reduction.as_pivot, 1), folder(variant)
 
     @inlined
     def merge(state: Any, parts: Any, job: Any, width: int) -> None:

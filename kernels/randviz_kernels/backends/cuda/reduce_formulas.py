@@ -43,9 +43,6 @@ def formulas(op: str, dtype: torch.dtype) -> str:
     def widened(x: Lanes, scale: Lanes) -> Lanes:
         return x * scale if reduction.is_guarded(dtype) else x.to(own)
 
-    def combine(a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> State:
-        return (*reduction.combine((a, b)[:size], (c, d)[:size]), b)[:2]
-
     def finish(a: Lanes, b: Lanes, *rest: Lanes) -> tuple[Lanes, ...]:
         return reduction.finish(Summary((a, b)[:size], *rest))
 
@@ -63,19 +60,18 @@ def formulas(op: str, dtype: torch.dtype) -> str:
     def filled(value: float) -> str:
         return f"tl.full([ROWS, COLUMNS], {value!r}, {triton_type(own)})"
 
-    choose = reduction.pivot or (lambda x: x)
     stepping = [own, own, float64, float64]
     shape = ["ROWS: tl.constexpr", "COLUMNS: tl.constexpr"]
     return "".join([
         function("start", shape, [f"return {filled(start[0])}, {filled(start[-1])}"]),
         of_formula("step_four", step, [*stepping, *[dtype] * 4]),
         of_formula("step_masked", step_masked, [*stepping, dtype, torch.bool]),
-        of_formula("combine", combine, [float64] * 4),
-        of_formula("combine_lanes", combine, [own] * 4),
+        of_formula("combine", reduction.combine_pairs, [float64] * 4),
+        of_formula("combine_lanes", reduction.combine_pairs, [own] * 4),
         of_formula("or_start", or_start, [float64, float64, torch.bool]),
         fold("fold", "combine_lanes", []),
         fold("fold_chunks", "combine", ["a, b = or_start(a, b, mask)"]),
-        of_formula("as_pivot", lambda x: (choose(x),), [float64]),
+        of_formula("as_pivot", reduction.as_pivot, [float64]),
         of_formula("scale_for", pivots.scale_for, [float64] * 2),
         of_formula("move", pivots.move, [float64] * 6),
         of_formula("finish", finish, [float64] * 6),
