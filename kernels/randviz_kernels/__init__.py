@@ -1,5 +1,7 @@
 """Fast samplers and reductions for PyTorch tensors: Triton on CUDA, Numba and LLVM on the CPU."""
 
+from .choice.multinomial import multinomial
+from .choice.tokens import sample_logits
 from .language import math
 from .language.lanes import FormulaError
 from .language.rules import Rule
@@ -47,12 +49,14 @@ __all__ = [
     "make_tensor",
     "math",
     "mean",
+    "multinomial",
     "norm",
     "normal",
     "normal_",
     "poisson_",
     "random_",
     "randperm",
+    "sample_logits",
     "sampler",
     "std",
     "std_mean",

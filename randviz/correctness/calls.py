@@ -8,7 +8,8 @@ from randviz.plan.sizes import Shape
 from randviz.timing.buffers import Buffers
 
 _USUAL_CALLS, _MOST_CALLS = 2**12, 2**16
-_USUAL_READ = 16  # input elements for each sample, where results are smaller than inputs
+# Input elements for each sample, where results are smaller than inputs.
+_USUAL_READ = {"cpu": 16, "cuda": 256}
 _MOST_READ = {"cpu": 2**31, "cuda": 2**36}  # input elements, to reach a verdict at all
 _SHORT = 1021
 
@@ -21,7 +22,7 @@ def calls_for(
     if asked:
         return min(math.ceil(asked / results), _MOST_CALLS)
     size = math.prod(shape)
-    usual = min(math.ceil(default / results), _USUAL_READ * default // size, _USUAL_CALLS)
+    usual = min(math.ceil(default / results), _USUAL_READ[device] * default // size, _USUAL_CALLS)
     return max(usual, min(math.ceil(enough / results), _MOST_READ[device] // size, _MOST_CALLS))
 
 

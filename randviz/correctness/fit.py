@@ -53,6 +53,7 @@ class Picture(Stored):
     sample_quantiles: tuple[float, ...]
     lower_tail: Tail
     upper_tail: Tail
+    cut: float | None = None  # the law gives nothing beyond this x, though the input has more
 
     @model_validator(mode="after")
     def _drawable(self) -> Self:

@@ -1,5 +1,6 @@
 """The built-in operations. One entry enrols it in the dashboard, the CLI and the generic tests."""
 
+from randviz.operations.choices import CHOICES
 from randviz.operations.families import FAMILIES
 from randviz.operations.operation import Operation
 from randviz.operations.reductions import REDUCTIONS
@@ -11,6 +12,7 @@ BY_FAMILY = {
     "Basic samplers": SAMPLERS,
     "Laws with a shape": FAMILIES,
     "Random transforms": TRANSFORMS,
+    "Indices from weights": CHOICES,
     "Reductions": REDUCTIONS,
 }
 OPERATIONS = {operation.name: operation for family in BY_FAMILY.values() for operation in family}
@@ -25,6 +27,7 @@ _ALIASES = {
     "integers": "randint",
     "truncated_normal": "trunc_normal",
     "permutation": "randperm",
+    "categorical": "multinomial",
     "variance": "var",
 }
 

@@ -38,6 +38,8 @@ class Operation:
         dtypes: The only dtypes that it has. By default it takes any, and "all" is the four floats.
         summary: One line for `randviz list` and the dashboard.
         rules: Conditions on the parameters.
+        check_size: `check_size(device, **params)` gives the shape for the deep check of a `law`,
+            where the shapes that are timed would give too few results.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Operation:
         dtypes: Any = None,
         summary: str = "",
         rules: Iterable[Rule] = (),
+        check_size: Function | None = None,
     ) -> None:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
             raise InputError(f"name={name!r} will not do; give the operation a name, as text")
@@ -64,7 +67,7 @@ class Operation:
                 f"{' and '.join(given) or 'none'}"
             )
         functions = {"inputs": inputs, "like": like, "reference": reference, "observe": observe}
-        for role, function in functions.items():
+        for role, function in (functions | {"check_size": check_size}).items():
             if function is not None and not callable(function):
                 raise InputError(f"{name}: {role} is a {type(function).__name__}; give a function")
         if not isinstance(params, Mapping | None) or not all(map(_is_name, params or ())):
@@ -75,7 +78,7 @@ class Operation:
                 "the list to sweep or check"
             )
         self.name, self.summary, self.rules, self.oracle = name, summary, tuple(rules), given[0]
-        self.inputs, self.observe = inputs, observe
+        self.inputs, self.observe, self.check_size = inputs, observe, check_size
         self.law, self.like, self.reference = law, like, reference
         self.params = {
             key: default if isinstance(default, Parameter) else Parameter(default)

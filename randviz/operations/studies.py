@@ -152,6 +152,29 @@ _ENTRIES = (
         ),
         TableShape(("variant", "size"), ("dtype", "impl"), "gb_per_s"),
     ),
+    Study(
+        "tokens",
+        "What does it cost to draw the next token, beside reading its logits once?",
+        "FlashInfer replaced the sort in top-k and top-p sampling by rejection.",
+        tuple(
+            Block(
+                ("sample_logits",),
+                ("bfloat16",),
+                "1x151936, 32x151936, 256x151936",
+                ("torch", "flashinfer", "randviz"),
+                params,
+                cpu_sizes="1x151936, 8x151936",
+            )
+            for params in (
+                {},
+                {"top_k": 50},
+                {"top_p": 0.9},
+                {"min_p": 0.05},
+                {"top_k": 50, "top_p": 0.9},
+            )
+        ),
+        TableShape(("variant", "size"), ("impl",), "latency_s"),
+    ),
 )
 
 STUDIES = {study.name: study for study in _ENTRIES}

@@ -4,7 +4,7 @@ import math
 
 from randviz.correctness.fit import Fit, Picture
 from randviz.views.axes import Spec, heading
-from randviz.views.colours import MUTED, translucent
+from randviz.views.colours import BAD, MUTED, translucent
 from randviz.views.fit_errors import errors_figure
 from randviz.views.fit_likeness import likeness_figure
 from randviz.views.fit_traces import histogram, quantiles, tail_floor, tails
@@ -42,7 +42,28 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
         heading("3", "Q-Q, against the law"),
         heading("4", "tails, from the median" if picture.heavy else "tails: share beyond"),
     ]
-    layout = {"height": 280, "bargap": 0, "shapes": [band], "annotations": headings}
+    shapes = [band]
+    if picture.cut is not None:
+        line = {"color": BAD, "width": 1, "dash": "dash"}
+        label = {
+            "text": "cut",
+            "textposition": "end",
+            "textangle": 0,
+            "xanchor": "left",
+            "yanchor": "top",
+        }
+        shapes.append(
+            {"type": "line", "line": line, "label": label | {"font": {"color": BAD, "size": 11}}}
+            | {
+                "xref": "x",
+                "x0": picture.cut,
+                "x1": picture.cut,
+                "yref": "y domain",
+                "y0": 0,
+                "y1": 1,
+            }
+        )
+    layout = {"height": 280, "bargap": 0, "shapes": shapes, "annotations": headings}
     return {"data": data, "layout": layout | _axes(picture)}
 
 

@@ -145,6 +145,16 @@ def exp2_falling(y: Lanes) -> Lanes:
 
 
 @portable
+def exp2_to_zero(y: Lanes) -> Lanes:
+    """2^y for y <= 0, and exactly 0 below the normal floats. NaN stays."""
+    shift, bias = FRACTION_BITS[y.width], 127 if y.width == 32 else 1023
+    y = where(y < -bias, -bias, y)
+    rounded = y + (1.5 * 2.0**shift + bias)  # its low bits are the exponent field of the result
+    f = y - (rounded - (1.5 * 2.0**shift + bias))
+    return fma(f, polynomial(f, EXP2[y.dtype]), 1) * (rounded.signed() << shift).view(y.dtype)
+
+
+@portable
 def reciprocal(x: Lanes) -> Lanes:
     """1 / x, for x far from overflow and underflow."""
     return 1 / x

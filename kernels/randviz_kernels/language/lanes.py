@@ -212,6 +212,11 @@ def halves(x: Lanes) -> Lanes:
     return x.apply("halves", torch.uint32, x)
 
 
+def lookup(address: Lanes, dtype: torch.dtype) -> Lanes:
+    """The value at each lane's address. Every lane is read, whether or not it is in use."""
+    return address.apply("lookup", dtype, address)
+
+
 def polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
     """Horner's rule, with the constant term first."""
     total = x.like(coefficients[-1])

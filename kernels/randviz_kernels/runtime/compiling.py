@@ -28,12 +28,17 @@ def record(
     """Put a call in the graph that is being compiled."""
     tensors = [v if isinstance(v, Tensor) else None for v in params]
     numbers = [0 if isinstance(v, Tensor) else v for v in params]
-    if seed is not None:
-        seed = keys.checked_seed(seed)
-        seed = seed - 2**64 if seed >= 2**63 else seed
-    elif key is None:
-        key = keys.in_compiled_graph(x.device)
+    if seed is not None or key is None:
+        seed, key = seed_or_key(seed, x.device)
     torch.ops.randviz.fill_(x, handle, numbers, tensors, seed, key, validate)
+
+
+def seed_or_key(seed: int | None, device: torch.device) -> tuple[int | None, Tensor | None]:
+    """An operator's two arguments for its randomness, of which one is None."""
+    if seed is None:
+        return None, keys.in_compiled_graph(device)
+    seed = keys.checked_seed(seed)
+    return seed - 2**64 if seed >= 2**63 else seed, None
 
 
 def _fill(

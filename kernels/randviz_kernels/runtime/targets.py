@@ -24,7 +24,7 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def load(cuda: bool, job: str) -> Any:
-    """The target's `sample` or `reduce` module."""
+    """The target's `sample`, `reduce` or `choose` module."""
     if cuda and torch.version.hip:
         raise RuntimeError("the GPU kernels need an NVIDIA GPU; on ROCm, use torch's own functions")
     return import_module(f"..backends.{'cuda' if cuda else 'cpu'}.{job}", __package__)
@@ -33,7 +33,7 @@ def load(cuda: bool, job: str) -> Any:
 def cpu_sources() -> str:
     """A hash of the files, as they are now, that turn instructions into the CPU's machine code."""
     package = Path(__file__).parents[1]
-    parts = "dtypes.py", "language/*.py", "reducers/*.py", "backends/cpu/*.py"
+    parts = "dtypes.py", "language/*.py", "reducers/*.py", "choice/*.py", "backends/cpu/*.py"
     files = sorted(file for part in parts for file in package.glob(part))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 

@@ -37,7 +37,9 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
         """Five digits, and more where the law is narrow beside its distance from 0."""
         values = values + law.origin
         size = abs(x[cuts[0]] + law.origin)
-        return _short(values, min(17, 5 + max(0, int(math.log10(size / span + 1)))) if span else 9)
+        return shortened(
+            values, min(17, 5 + max(0, int(math.log10(size / span + 1)))) if span else 9
+        )
 
     rarest = min(10 / max(samples, 1), 0.1)
     heavy = law.tail_index < _HEAVY and not log_x
@@ -52,10 +54,11 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
         discrete=discrete,
         log_x=log_x,
         heavy=heavy,
+        cut=None,
         edges=places(x[cuts]),
         observed=tuple(observed.tolist()),
-        expected=_short(exact * samples, 5),
-        residuals=_short(sigmas(observed, samples, low, high), 2),
+        expected=shortened(exact * samples, 5),
+        residuals=shortened(sigmas(observed, samples, low, high), 2),
         band=round(float(-special.ndtri(0.005 / len(observed))), 2),
         law_quantiles=places(_quantiles(band, x, ranks)),
         sample_quantiles=places(
@@ -64,8 +67,8 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
         **{
             name: Tail(
                 x=places(x[edges]),
-                observed=_short(share[edges], 3),
-                expected=_short(np.abs(band.exact[edges]), 3),
+                observed=shortened(share[edges], 3),
+                expected=shortened(np.abs(band.exact[edges]), 3),
             )
             for name, edges, share in (
                 ("lower_tail", _tail_edges(band, False, rarest, seen), seen),
@@ -75,7 +78,7 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
     )
 
 
-def _short(values: Floats, digits: int) -> tuple[float, ...]:
+def shortened(values: Floats, digits: int) -> tuple[float, ...]:
     return tuple(float(f"{value:.{digits}g}") for value in values)
 
 

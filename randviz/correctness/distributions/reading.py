@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from scipy import stats
 
+from randviz.correctness.distributions.categories import Categories, choice_of
 from randviz.correctness.distributions.huge_laws import stand_in
 from randviz.correctness.distributions.law import Law
 from randviz.correctness.distributions.slow_laws import Tabulated, quickened
-from randviz.correctness.distributions.torch_laws import Categorical, TorchMethods, scipy_twin
+from randviz.correctness.distributions.torch_laws import TorchMethods, scipy_twin
 from randviz.errors import InputError
 from randviz.operations.bare_laws import spelling
+from randviz.operations.choice_laws import Choice
 from randviz.operations.dtypes import DType
 from randviz.operations.ranges import IntegerRange, RealRange
 
@@ -30,6 +32,7 @@ class Distribution:
     arguments: dict[str, Any]
     discrete: bool
     fixed_shape: tuple[int, ...] = ()  # of arrays inside `freeze`, which cannot be cut into pieces
+    categories: Categories | None = None  # for a draw from each row of a table
 
     @property
     def arrays(self) -> dict[str, Any]:
@@ -48,6 +51,9 @@ class Distribution:
 def read_distribution(given: Any) -> Distribution | RealRange | IntegerRange:
     if isinstance(given, RealRange | IntegerRange):
         return given
+    if isinstance(given, Choice):
+        table = Categories(given)
+        return Distribution("Categorical", lambda row: table, {"row": given.rows}, True, (), table)
     if isinstance(given, torch.distributions.Distribution):
         return _from_torch(given)
     if isinstance(given, stats.rv_continuous | stats.rv_discrete) and not given.numargs:
@@ -77,9 +83,13 @@ def _from_torch(given: Any) -> Distribution:
             "into independent values"
         )
     if isinstance(given, torch.distributions.Categorical):
-        table = Categorical(given)
-        return Distribution(name, table.of_rows, {"row": _plain(table.rows)}, discrete=True)
-    if (twin := scipy_twin(given)) is not None:
+        twin = choice_of(given)
+    else:
+        twin = scipy_twin(given)
+    if isinstance(twin, Choice) and len(twin.mass) == 1:  # every element has the same law
+        listed = Tabulated.listing(np.arange(twin.mass.size, dtype=np.float64), twin.mass[0])
+        return Distribution(name, lambda: listed, {}, discrete=True)
+    if twin is not None:
         found = read_distribution(twin)
         assert isinstance(found, Distribution)
         return found

@@ -2,16 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import stats
 
-from randviz.correctness.counting.counts import Floats, Ints
-from randviz.correctness.distributions.slow_laws import Tabulated
+from randviz.correctness.counting.counts import Floats
 from randviz.errors import InputError
 
 
@@ -97,47 +94,3 @@ class TorchMethods:
 
     def isf(self, tails: Any) -> Floats:
         return self.ppf(1 - tails)
-
-
-class Categorical:
-    """Rows of probabilities. An element's law is the row that `rows` gives for it."""
-
-    def __init__(self, distribution: Any) -> None:
-        given = vars(distribution)
-        values = distribution._param.detach().cpu().double()
-        mass = values.softmax(-1) if distribution._param is given.get("logits") else values
-        self.rows = np.arange(math.prod(mass.shape[:-1])).reshape(mass.shape[:-1])
-        self._mass = (mass / mass.sum(-1, keepdim=True)).reshape(self.rows.size, -1).numpy()
-
-    @cached_property
-    def _rarer(self) -> Floats:
-        """For each outcome, the mass of those in its row that are less likely."""
-        order = np.argsort(self._mass, axis=1, kind="stable")
-        ordered, rarer = np.take_along_axis(self._mass, order, 1), np.empty_like(self._mass)
-        np.put_along_axis(rarer, order, ordered.cumsum(1) - ordered, 1)
-        return np.asarray(rarer)
-
-    def of_rows(self, row: Any) -> Any:
-        if np.ndim(row):
-            return Rows(self._mass, self._rarer, row)
-        return Tabulated.listing(np.arange(self._mass.shape[1], dtype=np.float64), self._mass[row])
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Outcomes are ranked by their chance. In the order of their indices, errors would cancel."""
-
-    mass: Floats
-    rarer: Floats
-    row: Ints
-
-    def support(self) -> tuple[float, float]:
-        return 0, self.mass.shape[1] - 1
-
-    def below(self, x: Floats) -> Floats:
-        index = np.clip(np.nan_to_num(x), *self.support()).astype(np.int64)
-        return np.asarray(self.rarer[self.row, index])
-
-    def pmf(self, x: Floats) -> Floats:
-        index = np.clip(np.nan_to_num(x), *self.support()).astype(np.int64)
-        return np.where(index == x, self.mass[self.row, index], 0)

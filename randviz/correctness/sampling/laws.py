@@ -43,7 +43,9 @@ def _on_the_host(value: Any) -> Any:
 
 def varies(distribution: object) -> bool:
     """Whether each element has a law of its own."""
-    return isinstance(distribution, Distribution) and bool(distribution.shape)
+    return isinstance(distribution, Distribution) and bool(
+        distribution.shape or distribution.categories
+    )
 
 
 def laws_by_setting(candidate: Candidate, settings: Settings, dtype: DType) -> dict[str, Law]:

@@ -18,19 +18,23 @@ from randviz.correctness.fit import Judgement
 from randviz.correctness.guarded import Guarded, first_nan, place_of
 from randviz.correctness.pieces import piece_length, pieces
 from randviz.correctness.sampling import schedule
+from randviz.correctness.sampling.choices import judge_choices
 from randviz.correctness.sampling.drawing import Drawing
 from randviz.correctness.sampling.laws import distribution_of, laws_by_setting, varies
 from randviz.correctness.sampling.ranks import judge_ranks
 from randviz.correctness.sampling.settings import Settings, choose_settings
-from randviz.errors import InputError
+from randviz.errors import InputError, users_code
+from randviz.operations.calling import asked_for
 from randviz.operations.dtypes import find_dtype
 from randviz.operations.operation import tensor_forms
 from randviz.operations.parameters import TensorForm
-from randviz.plan.sizes import Shape
+from randviz.plan.sizes import Shape, read_sizes
 from randviz.timing.buffers import Buffers
 
 DEFAULT_SAMPLES = {"cpu": 2**26, "cuda": 2**30}
 RANKED_SAMPLES = {"cpu": 2**22, "cuda": 2**24}  # where each value goes through a CDF of its own
+CHOSEN_SAMPLES = {"cpu": 2**23, "cuda": 2**24}  # enough to see a fault of one in a million
+_VERIFYING_READ = {"cpu": 2**24, "cuda": 2**32}  # input elements, over all the calls
 _VERIFIED_VALUES, _VERIFYING_CALLS = 2**14, 64  # a small case is called again, up to either
 _ENOUGH = 2**16  # samples, for a verdict
 _LARGEST_MAIN_SHAPE = 2**22
@@ -68,6 +72,10 @@ class LawOracle:
             return replace(judge(self._model, counts, rate), samples=samples)
         modest = [shape for shape in shapes if math.prod(shape) <= _LARGEST_MAIN_SHAPE]
         shape = max(modest, key=math.prod) if modest else min(shapes, key=math.prod)
+        if check_size := candidate.operation.check_size:
+            with users_code(f"{candidate.operation.name}'s check_size raised"):
+                given = check_size(candidate.device, **asked_for(check_size, candidate.case.params))
+            (shape,) = read_sizes([given])
         return self._judge(Guarded(candidate, shape, buffers), samples, rate, main=True)
 
     def verify(self, shape: Shape, rate: float, buffers: Buffers) -> Judgement:
@@ -85,16 +93,19 @@ class LawOracle:
         if main:
             device = candidate.device.type
             default = (RANKED_SAMPLES if ranked else DEFAULT_SAMPLES)[device]
+            default = (
+                CHOSEN_SAMPLES[device] if getattr(distribution, "categories", None) else default
+            )
             calls = max(2, calls_for(device, guarded.shape, count, samples, default, _ENOUGH))
         else:
-            calls = max(2, min(_VERIFIED_VALUES // count, _VERIFYING_CALLS))
+            affordable = _VERIFYING_READ[candidate.device.type] // math.prod(guarded.shape)
+            calls = max(2, min(_VERIFIED_VALUES // count, _VERIFYING_CALLS, affordable))
         # The later calls find a destination that holds sound values, and must still draw new ones.
         later = (self._values(guarded, like=first.shape) for _ in range(calls - 1))
         draws: Iterator[torch.Tensor] = chain([first], later)
         if isinstance(distribution, Distribution) and ranked:
-            if first.shape == (*distribution.shape, 1):  # as torch.multinomial(p, 1) gives
-                draws = (values[..., 0] for values in draws)
-            judgement = judge_ranks(distribution, draws, calls, rate, drawn=main)
+            judge_each = judge_choices if distribution.categories else judge_ranks
+            judgement = judge_each(distribution, draws, calls, rate, drawn=main)
         else:
             if model is None:
                 assert distribution is not None

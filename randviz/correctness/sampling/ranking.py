@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from randviz.correctness.candidate import FaultError
-from randviz.correctness.counting.counts import Floats
+from randviz.correctness.counting.counts import Floats, Ints
+from randviz.correctness.distributions.categories import Categories
 from randviz.correctness.distributions.reading import Distribution
-from randviz.correctness.distributions.torch_laws import Rows
 from randviz.correctness.distributions.wording import number
 from randviz.correctness.formats import Format
 from randviz.correctness.pieces import Index
@@ -39,13 +39,15 @@ def rank_values(
     jitter: np.random.Generator,
 ) -> Ranked:
     """`arguments` are the law's arrays for just these values, which are the piece at `index`."""
+    if distribution.categories:
+        return _rank_choices(distribution.categories, arguments["row"], values, jitter)
     format, frozen = Format.of(find_dtype(values.dtype)), distribution.frozen(**arguments)
     x = values.double().numpy()
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         largest = float(format.dtype.largest)
         size = np.minimum(np.abs(x), largest)
         gap = format.ulp(size) if format.floating else np.ones_like(x)
-        rounded = (gap > 1) & (not isinstance(frozen, Rows)) if distribution.discrete else np.True_
+        rounded = gap > 1 if distribution.discrete else np.True_
         shift = rounded * (_ARITHMETIC * size + _FLUSHED)
         # At a power of two, the gap towards 0 is half of the gap away from it.
         inwards = format.ulp(size * (1 - 2.0**-30)) if format.floating and format.bits < 32 else gap
@@ -54,11 +56,7 @@ def rank_values(
             down = np.maximum(down, size * 2.0**-51)  # or x - down would round back to x
         below = np.where(x <= -largest, -np.inf, np.minimum(x, largest) - down)
         above = np.where(x >= largest, np.inf, np.maximum(x, -largest) + up)
-        if isinstance(frozen, Rows):
-            low = frozen.below(x)
-            high = low + frozen.pmf(x)
-        else:
-            low, high = frozen.cdf(below), frozen.cdf(above)
+        low, high = frozen.cdf(below), frozen.cdf(above)
         mass = high - low
 
         def describe(chosen: Any, claim: str) -> str:
@@ -88,6 +86,15 @@ def rank_values(
             margins.append(rounded * wider)
     ranks = low + jitter.random(x.shape) * mass
     return Ranked(ranks.reshape(-1), tuple(margin.reshape(-1) for margin in margins))
+
+
+def _rank_choices(
+    table: Categories, rows: Ints, values: torch.Tensor, jitter: np.random.Generator
+) -> Ranked:
+    """For a piece of the results, which have a line for each row of the input."""
+    drawn = values.long().numpy()
+    low, mass, margin = table.shares(rows, drawn)
+    return Ranked((low + jitter.random(drawn.shape) * mass).reshape(-1), (margin.reshape(-1),))
 
 
 def _outliers(frozen: Any, below: Floats, above: Floats, doubtful: Any) -> Any:

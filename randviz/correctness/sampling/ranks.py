@@ -36,6 +36,8 @@ _PIECE, _WINDOW = 2**17, 2**17  # values
 _STEP, _REACH = 1 / 16, 24  # ranks are counted on a grid of log-odds, out to 4e-11
 _EDGES = special.expit(np.arange(-_REACH, _REACH + _STEP, _STEP))
 _SLACK = 2.0**-21  # in the CDF: what a 24-bit uniform and float32 arithmetic may move
+# The mean margin up to which ranks are tested for independence. A choice's comes from a few rows.
+_SHARP, _SHARP_CHOICES = 1e-3, 2e-2
 _CAPTION = "Each value is drawn as its rank within its own law, which should be uniform."
 _OTHER_ROUNDING = "That is no more than rounding up or down, in place of to nearest, would give."
 
@@ -110,14 +112,15 @@ def judge_ranks(
     assert counter
     counts, threshold = counter.count([], prefilled=False), threshold_for(rate)
     samples = int(counts.totals.sum())
-    by_chance = distribution.name == "Categorical"
+    table = distribution.categories
+    by_chance = table is not None and not table.by_index
     ends = ("least likely", "likeliest") if by_chance else ("lowest", "highest")
     nearest, any_rounding = (
         [e.sentence for e in [_misfit(both, slices.labels, ends)] if e.log_p < threshold]
         for both in histograms
     )
     # Ranks are as good as their margins, and a wrong law looks dependent on the inputs too.
-    sharp = margin / samples < 1e-3 and not nearest
+    sharp = margin / samples < (_SHARP_CHOICES if table else _SHARP) and not nearest
     findings = (
         dependences(counts, threshold, TESTS if sharp else [repeated_stretches]) + any_rounding
     )
@@ -179,7 +182,9 @@ def _ranked_pieces(
             2, 2, -1, len(_EDGES) + 1
         )
 
-    indices = enumerate(pieces(shape, math.prod(shape) if distribution.fixed_shape else _PIECE))
+    # Draws without replacement are ranked a whole row at a time.
+    most = max(_PIECE, shape[-1]) if distribution.categories else _PIECE
+    indices = enumerate(pieces(shape, math.prod(shape) if distribution.fixed_shape else most))
     while some := list(islice(indices, 4 * torch.get_num_threads())):
         yield from pool.map(lambda numbered: work(*numbered), some)
 

@@ -49,6 +49,11 @@ def _load_randperm() -> Function:
     return lambda out: order(out.numel(), dtype=out.dtype, device=out.device).view(out.shape)
 
 
+def _load_choice(name: str) -> Function:
+    """Neither torch nor FlashInfer waits for the GPU to report a bad row."""
+    return partial(_kernel(name), validate=False)
+
+
 _IN_PLACE = (
     *("uniform", "log_normal", "exponential", "cauchy", "geometric", "bernoulli"),
     *("trunc_normal", "gamma", "beta", "poisson", "binomial"),
@@ -66,5 +71,6 @@ KERNELS = Library(
         "stochastic_round": Routine(_load_stochastic_round),
         "randperm": Routine(_load_randperm),
         **{name: Routine(partial(_kernel, name)) for name in _RETURNING},
+        **{name: Routine(partial(_load_choice, name)) for name in ("multinomial", "sample_logits")},
     },
 )

@@ -1,12 +1,12 @@
 """A built-in implementation: a library, with a routine for each operation that it has."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import metadata
 
 from randviz.operations.catalogue import is_builtin
 from randviz.operations.operation import Function, Operation, tensor_forms
-from randviz.operations.parameters import Params
+from randviz.operations.parameters import Params, show_params
 from randviz.sources.source import Source
 
 
@@ -16,6 +16,7 @@ class Routine:
     dtypes: tuple[str, ...] | None = None  # None is all of the operation's
     cpu_dtypes: tuple[str, ...] | None = None  # where a CPU has fewer
     scalars_only: bool = False  # takes no tensor parameters
+    only: Params = field(default_factory=dict)  # parameters that it has at one value alone
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Library(Source):
             return f"on a CPU, {self.name} has {operation.name} only in {', '.join(few)}"
         if routine.scalars_only and tensor_forms(params):
             return f"{self.name} has {operation.name} only with scalar parameters"
+        if any(params.get(name, value) != value for name, value in routine.only.items()):
+            return f"{self.name} has {operation.name} only with {show_params(routine.only)}"
         if self.contiguous_only and layout != "contiguous":
             return f"{self.name} takes only contiguous tensors"
         return self.missing()

@@ -3,6 +3,7 @@
 from randviz.errors import unknown
 from randviz.sources.libraries.cupy_calls import CUPY
 from randviz.sources.libraries.curand import MTGP32, PHILOX
+from randviz.sources.libraries.flashinfer_calls import FLASHINFER
 from randviz.sources.libraries.jax_calls import JAX
 from randviz.sources.libraries.kernel_calls import KERNELS
 from randviz.sources.libraries.library import Library
@@ -19,6 +20,7 @@ LIBRARIES = {
         NUMPY,
         CUPY,
         JAX,
+        FLASHINFER,
         PHILOX,
         MTGP32,
         MKL,

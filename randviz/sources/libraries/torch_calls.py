@@ -1,5 +1,6 @@
 """torch's own calls."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -93,6 +94,30 @@ def _load_stochastic_round() -> Function:
     return rounded
 
 
+def _sample_logits(logits: Any, temperature: float, top_k: int, top_p: float, min_p: float) -> Any:
+    """torch has no call for it, so this is the usual recipe, in float32 or wider."""
+    if not temperature:
+        return logits.argmax(-1)
+    x = logits.float() if logits.itemsize < 4 else logits
+    x = x if temperature == 1 else x / temperature
+    if 0 < top_k < x.shape[-1]:
+        x = x.masked_fill(x < x.topk(top_k).values[..., -1:], -math.inf)
+    if top_p < 1:
+        ordered, order = x.sort(descending=True)
+        outside = (ordered.softmax(-1).cumsum(-1) >= top_p).roll(1, -1)
+        outside[..., 0] = False
+        x = x.masked_fill(outside.scatter(-1, order, outside), -math.inf)
+    probs = x.softmax(-1)
+    if min_p:
+        probs.masked_fill_(probs < min_p * probs.amax(-1, keepdim=True), 0)
+    return _multinomial(probs, 1, False)[..., 0]
+
+
+def _multinomial(weights: Any, num_samples: int, replacement: bool) -> Any:
+    rows = weights.reshape(-1, weights.shape[-1])
+    return rows.multinomial(num_samples, replacement).view(*weights.shape[:-1], num_samples)
+
+
 def _load_norm() -> Function:
     import torch
 
@@ -127,6 +152,8 @@ TORCH = Library(
         **{name: _distribution(name) for name in ("dropout", "randperm")},
         "stochastic_round": Routine(_load_stochastic_round),
         **{name: Routine(partial(_method, name)) for name in ("var", "std", "sum", "mean")},
+        "multinomial": Routine(lambda: _multinomial),
+        "sample_logits": Routine(lambda: _sample_logits),
         "norm": Routine(_load_norm),
         "logsumexp": Routine(lambda: _logsumexp),
     },

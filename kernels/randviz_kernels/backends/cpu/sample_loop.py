@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import llvmlite.binding as llvm
 import torch
-from llvmlite import ir
 from numba.core import cgutils
 from torch import int64, uint32, uint64
 
@@ -14,8 +12,8 @@ from ...language.kernel import Kernel
 from ...language.lanes import Lanes, constant, where
 from ...language.lowering import Elements, Lowering, Outcome
 from ...language.philox import Draw, Stream
-from .cache import has, machine
-from .entries import entries
+from .cache import has
+from .entries import module_of
 from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
 from .retries import Retries
 from .vectors import CACHE_LINE, I64, PREFETCH_BYTES, Buffer, Vectors
@@ -29,25 +27,7 @@ LANES, AVX512_LANES = 32, 64
 
 
 def build(symbol: str, kernel: Kernel) -> Any:
-    module = ir.Module()
-    module.triple = llvm.get_process_triple()
-    body = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64.as_pointer(), I64, I64]), "body")
-    body.linkage = "internal"
-    body.attributes.add("noinline")
-    vectors = Vectors(ir.IRBuilder(body.append_basic_block()))
-    job, first, stop = body.args
-    _Loop(kernel, vectors, job).emit(Lanes(vectors, first, int64), Lanes(vectors, stop, int64))
-    vectors.builder.ret_void()
-    for builder, arguments in entries(module, symbol):
-        builder.call(body, arguments)
-
-    parsed, target = llvm.parse_assembly(str(module)), machine()
-    parsed.data_layout = str(target.target_data)
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
-    passes = llvm.create_pass_builder(target, options)
-    passes.getModulePassManager().run(parsed, passes)
-    return parsed
+    return module_of(symbol, lambda vectors, job, *tasks: _Loop(kernel, vectors, job).emit(*tasks))
 
 
 class _Loop:

@@ -78,6 +78,8 @@ class Vectors:
             return self.call(f"llvm.{_INTRINSICS[op]}.{suffix}", values[0].type, *values)
         if op == "convert":
             return self._convert(operands[0], dtype)
+        if op == "lookup":
+            return self._gather(values[0], dtype, count)
         if op in ("view", "halves"):
             count *= source.itemsize // dtype.itemsize
             return self.builder.bitcast(values[0], _typed(element(dtype), count))
@@ -179,6 +181,16 @@ class Vectors:
     def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
         self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+    def _gather(self, addresses: Any, dtype: torch.dtype, count: int) -> Any:
+        """One load for each lane. The gather instructions are no faster on many processors."""
+        if not count:
+            return self.load(addresses, dtype, 0).value
+        values = _typed(element(dtype), count)(None)
+        for lane in map(I32, range(count)):
+            one = self.load(self.builder.extract_element(addresses, lane), dtype, 0)
+            values = self.builder.insert_element(values, one.value, lane)
+        return values
 
     def _pick_bytes(self, a: Lanes, b: Lanes, places: list[int]) -> Lanes:
         """In each lane, the bytes at these places among those of a and then b."""

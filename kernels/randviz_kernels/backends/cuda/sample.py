@@ -32,8 +32,8 @@ def dense(recipe: Recipe) -> Callable[..., None]:
         in_memory = type(key) is not tuple
         program, grid = choose(not address % 16, count >= LONG, count > NARROW, in_memory)
         programs, last = grid(count)
-        key_words = _key_words(key) if in_memory else key
-        program.launch(x.get_device(), programs, *key_words, count, address, *words, *last)
+        both = key_words(key) if in_memory else key
+        program.launch(x.get_device(), programs, *both, count, address, *words, *last)
 
     return launch
 
@@ -59,7 +59,7 @@ def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:
         flag = flags.lowered() if checks and validate and not keys.capturing(device) else None
         if checks:
             words.append(0 if flag is None else addressof(flag))
-        program.launch(device, programs, *_key_words(key), count, *words, *rest)
+        program.launch(device, programs, *key_words(key), count, *words, *rest)
         return flag is None or not flags.is_raised(flag, device)
 
     return launch
@@ -83,5 +83,5 @@ def _source(kernel: Kernel, layout: Layout) -> Program:
     return write(kernel, layout)
 
 
-def _key_words(key: Key) -> tuple[int, int]:
+def key_words(key: Key) -> tuple[int, int]:
     return key if isinstance(key, tuple) else (key.data_ptr(), key.data_ptr() + 8)

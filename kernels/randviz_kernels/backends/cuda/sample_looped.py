@@ -51,7 +51,10 @@ def program(kernel: Kernel, layout: Layout) -> Program:
     if kernel.retry:
         warp.begin_if_any(warp.read(pending) > 0)
         _retries(body, warp, pending)
-    names, lines = [*argument_names(kernel, layout), "pieces"], key_loads(layout) + warp.lines
+    names, lines = (
+        [*argument_names(kernel, layout), "pieces"],
+        key_loads(layout.key_in_memory) + warp.lines,
+    )
     return Program(kernel.name, HELPERS + function(kernel.name, names, lines), warps=1)
 
 

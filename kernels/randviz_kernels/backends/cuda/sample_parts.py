@@ -36,8 +36,8 @@ def argument_names(kernel: Kernel, layout: Layout) -> list[str]:
     return ["key", "stream", "count", "out", *words, *flag, *layout.geometry_names()]
 
 
-def key_loads(layout: Layout) -> list[str]:
-    names = ("key", "stream") if layout.key_in_memory else ()
+def key_loads(in_memory: bool) -> list[str]:
+    names = ("key", "stream") if in_memory else ()
     return [f"{name} = tl.load({name}.to(tl.pointer_type(tl.uint64)))" for name in names]
 
 

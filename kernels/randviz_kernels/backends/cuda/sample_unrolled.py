@@ -28,7 +28,7 @@ def program(kernel: Kernel, layout: Layout) -> Program:
     # A mask that may end anywhere forbids vector stores, so only the last block has one.
     lines = [
         f"start = tl.program_id(0).to(tl.uint64) * {block}",
-        *key_loads(layout),
+        *key_loads(layout.key_in_memory),
         f"if start + {block} <= count:",
         f"    whole(start, {', '.join(names)})",
         "else:",

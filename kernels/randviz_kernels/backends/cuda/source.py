@@ -38,6 +38,7 @@ _TEMPLATES = {
     "where": "tl.where({}, {}, {})",
     "convert": "{}.to({dtype})",
     "view": "{}.to({dtype}, bitcast=True)",
+    "lookup": "tl.load({}.to(tl.pointer_type({dtype})))",
     "interleave": "tl.interleave({}, {})",
     "even": "pair({0}, 0)",
     "odd": "pair({0}, 1)",

@@ -1,0 +1,64 @@
+"""Launching the kernel that draws indices on CUDA."""
+
+from collections.abc import Callable, Sequence
+from ctypes import addressof
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from ...choice.job import Shape, Sharing, Variant
+from ...runtime import keys
+from ...runtime.keys import Key
+from . import flags
+from .choose_source import Cut, blocks_at_once, program
+from .launch import Program
+from .reduce import allocator
+from .sample import key_words
+from .sample_parts import VECTOR_BYTES
+from .tiling import power_of_two
+
+# Rows are split until there are about this many programs, which is two for each of a large GPU's
+# multiprocessors. Beyond the second number, a program takes several rows in turn.
+FEWEST_PROGRAMS, MOST_PROGRAMS = 256, 2**14
+MOST_WARPS = 16
+
+
+def block_size(count: int, dtype: torch.dtype) -> int:
+    """So that neither a block nor the list of blocks takes long to search."""
+    return 32 if count <= 2**10 else 128 if count <= 2**19 else 2048 // dtype.itemsize
+
+
+def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
+    """`launch(x, result, key, options, validate)` returns False if it found a bad row."""
+    size = variant.dtype.itemsize
+    has_whole_vectors = not (shape.pitch % VECTOR_BYTES or shape.length * size % VECTOR_BYTES)
+
+    @cache
+    def prepare(
+        aligned: bool, key_in_memory: bool
+    ) -> tuple[Program, int, Callable[..., Tensor], tuple[int, ...]]:
+        ragged = not (aligned and has_whole_vectors)
+        blocks = -(-(shape.length + ragged * (VECTOR_BYTES // size - 1)) // variant.block)
+        warps = min(MOST_WARPS, power_of_two(-(-blocks // blocks_at_once(variant, 1))))
+        tile = blocks_at_once(variant, warps)
+        tiles = -(-blocks // tile)
+        chunk = tile * -(-tiles // max(1, FEWEST_PROGRAMS // shape.rows))
+        sharing = Sharing(blocks, -(-blocks // chunk), chunk, -(-shape.rows // MOST_PROGRAMS))
+        stretch = min(max(power_of_two(blocks), 32 * warps), 4 * 32 * warps)
+        kernel = program(variant, Cut(warps, stretch, sharing.batch > 1, ragged, key_in_memory))
+        new_scratch = allocator((sharing.scratch_bytes(variant, shape),), torch.uint8)
+        return kernel, sharing.groups(shape) * sharing.splits, new_scratch, (*shape, *sharing)
+
+    def launch(x: Tensor, result: int, key: Key, options: Sequence[int], validate: bool) -> bool:
+        device, source = x.get_device(), x.data_ptr()
+        kernel, programs, new_scratch, sizes = prepare(
+            not source % VECTOR_BYTES, type(key) is not tuple
+        )
+        scratch = new_scratch(x)
+        flag = flags.lowered() if validate and not keys.capturing(device) else None
+        addresses = source, result, scratch.data_ptr(), 0 if flag is None else addressof(flag)
+        kernel.launch(device, programs, *key_words(key), *addresses, *sizes, *options)
+        return flag is None or not flags.is_raised(flag, device)
+
+    return launch
