@@ -43,18 +43,17 @@ def microseconds(call, copies, calls=CALLS):
             call(copies[len(times) % len(copies)])
             times.append(time.perf_counter() - start)
         return 1e6 * pd.Series(times).median()
-    with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda.synchronize()
-        (graph := torch.cuda.CUDAGraph()).capture_begin()
-        for turn in range(calls):
-            call(copies[turn % len(copies)])
-        graph.capture_end()
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        graph.replay()
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
+    torch.cuda.synchronize()
+    (graph := torch.cuda.CUDAGraph()).capture_begin()
+    for turn in range(calls):
+        call(copies[turn % len(copies)])
+    graph.capture_end()
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    graph.replay()
+    start.record()
+    graph.replay()
+    end.record()
+    end.synchronize()
     return 1e3 * start.elapsed_time(end) / calls
 
 
@@ -140,6 +139,8 @@ def main():
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(1)
+    if options.device == "cuda":  # the default stream cannot be captured
+        torch.cuda.set_stream(torch.cuda.Stream())
     table = pd.DataFrame(cases(options.device, options.quick))
     print(table.round(1).to_csv(index=False))
     for peer in table.columns.intersection(["torch", "flashinfer"]):

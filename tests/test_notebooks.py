@@ -51,7 +51,7 @@ def test_a_study_answers_its_question(study, tmp_path):
     assert '<td class="rv-best">' in result
     assert "failed at" not in result
     assert ("the CUDA cases" in result) != torch.cuda.is_available()
-    assert "randviz" in after or "Skipped the trace" in after
+    assert "randviz" in after or "the filters keep" in after or "Skipped the trace" in after
 
 
 def test_the_dashboard_opens(tmp_path):

@@ -16,6 +16,8 @@ from randviz.timing.returns import results_of
 # Kernels change path with size. The second is more than one pass of a grid-stride loop on an H100.
 SIZES = (1031, 1_300_021)
 PARAMETER_SEED = 0  # digests in saved runs were taken with tensor parameters from this seed
+# A call that gives little, such as one token, is repeated: two streams may agree on that by chance.
+_ENOUGH_BYTES, _MOST_CALLS = 1024, 64
 
 
 def stream_digest(
@@ -32,9 +34,15 @@ def stream_digest(
         outputs = []
         for _ in range(2):
             operands, tensors = arguments(buffers.next_slot(placed))
+            named = {name: tensors.get(name, value) for name, value in params.items()}
             torch.manual_seed(0)
-            returned = function(*operands, **{k: tensors.get(k, v) for k, v in params.items()})
-            outputs.append(bytes_of(results_of(returned, operands[0] if operation.fills else None)))
+            output = b""
+            for _ in range(1 if operation.fills else _MOST_CALLS):
+                returned = function(*operands, **named)
+                output += bytes_of(results_of(returned, operands[0] if operation.fills else None))
+                if len(output) >= _ENOUGH_BYTES:
+                    break
+            outputs.append(output)
         digest.update(outputs[0])
         repeats &= outputs[0] == outputs[1]
     return digest.hexdigest()[:16] if repeats else None

@@ -49,7 +49,7 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
             "text": "cut",
             "textposition": "end",
             "textangle": 0,
-            "xanchor": "left",
+            "xanchor": "right" if picture.log_x else "left",
             "yanchor": "top",
         }
         shapes.append(

@@ -127,6 +127,16 @@ def reductions():
     compare("rescaled", lambda: rk.std_mean(x), rtol=1e-14, atol=0)
 
 
+def choices():
+    """Both targets walk a row in order, so they pick alike unless a last place tips it."""
+    logits, weights = (torch.randn(2, 203) * 2).half(), torch.rand(8300)
+    how = {"temperature": 0.7, "top_k": 5, "top_p": 0.4, "min_p": torch.rand(2) / 9, "seed": 2}
+    compare("tokens", lambda: rk.sample_logits(logits, **how))
+    compare("a split row", lambda: rk.multinomial(weights, 1, seed=2))
+    compare("distinct", lambda: rk.multinomial(weights[:9] ** 9, 3, seed=2))
+    compare("table", lambda: rk.multinomial(weights[:40], 50, True, seed=2))
+
+
 if __name__ == "__main__":
     source.Source.shortcut = lambda *_: None  # the interpreter has no PTX
     with through_triton(interpret):
@@ -135,3 +145,4 @@ if __name__ == "__main__":
     sample_looped.LEAST_PROGRAMS = 1  # so that a program takes several pieces
     looped()
     reductions()
+    choices()

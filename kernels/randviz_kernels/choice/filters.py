@@ -63,9 +63,8 @@ def draw_token(
     is_greedy = temperature.equals(0) if may_be_greedy else constant(machine, False, torch.bool)
     state = Scalars(machine, largest.like(-math.inf), total)
 
-    def raise_floor(floor: Lanes) -> None:
-        row.raise_floor(floor)
-        state.write(floor, row.total(largest, floor))
+    def raise_floor(floor: Lanes, enough: Lanes | None = None) -> None:
+        state.write(floor, row.raise_floor(largest, floor, enough))
 
     if "top_k" in options:
         k = options["top_k"]
@@ -95,7 +94,7 @@ def draw_token(
         progress.write(turn + 1, index)
         # The blocks with anything above it weigh at least as much, and need not be read.
         with only_if(machine, ~is_inside(row.total(largest, logit))):
-            raise_floor(logit)
+            raise_floor(logit, enough=nucleus)
             progress.write(turn + 1, where(is_inside(state.read()[1]), index, -1))
     return progress.read()[1]
 

@@ -23,6 +23,8 @@ from .scores import Logits, Weights
 Walk = Callable[[], AbstractContextManager[tuple[Lanes, Lanes, Lanes]]]
 # The number of live blocks until they are first listed.
 _UNLISTED = 2**30
+# The total is looked at after each quarter of the live blocks, or after this many if that is more.
+_STAGE_BITS, _LEAST_STAGE = 2, 256
 
 
 class Pick(NamedTuple):
@@ -51,8 +53,9 @@ class Row:
         self._listed = self._masses + padded * self._size
         self.zero = self.blocks.like(0)
         self._live = Scalars(machine, self.zero + _UNLISTED)
-        distinct = variant.job == "distinct draws"
-        self._removed = Scalars(machine, *[self.zero - 1] * (MOST_IN_TURN * distinct))
+        # They start unequal: Triton drops a loop's variable that its first turn would not change.
+        turns = range(MOST_IN_TURN if variant.job == "distinct draws" else 0)
+        self._removed = Scalars(machine, *(self.zero.like(-1 - turn) for turn in turns))
 
     def summarise(self, tile: Tile, values: Values) -> None:
         machine = self.machine
@@ -85,16 +88,35 @@ class Row:
     def live_tiles(self) -> AbstractContextManager[Tile]:
         return self.machine.tiles(self.zero, self._live.read()[0], self._listed)
 
-    def raise_floor(self, floor: Lanes) -> None:
-        """Weigh the blocks again. A short list from a lower floor will do for the live ones."""
+    def raise_floor(self, anchor: Lanes, floor: Lanes, enough: Lanes | None = None) -> Lanes:
+        """Weigh the blocks again, and return their total.
+
+        With `enough`, stop as soon as the total is below that. It is then only an upper bound.
+        """
         machine = self.machine
+        # A short list from a lower floor will do.
         with only_if(machine, self._live.read()[0] > machine.blocks_at_once):
             self.list_blocks(floor)
+        (live,) = self._live.read()
+        if enough is None:
+            return self._weigh_again(self.zero, live, anchor, floor)
+        stage = ((live >> _STAGE_BITS) & -machine.blocks_at_once).at_least(_LEAST_STAGE)
+        progress = Scalars(machine, self.zero, enough.like(math.inf))
+        machine.begin_loop()
+        done, _ = progress.read()
+        total = self._weigh_again(done, live.at_most(done + stage), anchor, floor)
+        progress.write(done + stage, total)
+        machine.repeat_if_any((done + stage < live) & (total >= enough))
+        return progress.read()[1]
+
+    def _weigh_again(self, start: Lanes, stop: Lanes, anchor: Lanes, floor: Lanes) -> Lanes:
+        machine = self.machine
         machine.publish()  # no lane is still reading the old masses
-        with self.live_tiles() as tile:
+        with machine.tiles(start, stop, self._listed) as tile:
             (top,) = machine.fold([reduce(Lanes.at_least, tile.values)], larger, by_block=True)
             self._store_mass(tile, [self._weight(x, top, floor) for x in tile.values])
         machine.publish()
+        return self.total(anchor, floor)
 
     def pick(self, u: Lanes, anchor: Lanes, total: Lanes, floor: Lanes | None) -> Pick:
         """The element at which the weights pass a share `u` of the total."""

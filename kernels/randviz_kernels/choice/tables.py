@@ -23,7 +23,7 @@ from .scores import Weights
 # What a row's shares add up to, give or take rounding.
 _WHOLE = 2.0**62
 # The guide has an entry for about this many weights, or for this many draws if those are fewer.
-_GUIDE_GAP = 4
+_GUIDE_GAP = 8
 
 
 def draw(rows: Tensor, draws: int, key: Key) -> Tensor:

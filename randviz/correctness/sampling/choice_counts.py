@@ -40,7 +40,7 @@ class Counts:
             self.table.order[line],
             " and its copies" * int((self.rows == line).sum() > 1),
         )
-        caption = f"Row {self._first_row(line)}{copies}, by rank. The likeliest index is 1."
+        caption = f"Row {self._first_row(line)}{copies}, by rank: 1 is the likeliest."
         low, high = (bound[line, order] for bound in self._allowed(_ABSOLUTE))
         return draw_row(
             self.counts[line, order], self.table.choice.mass[line, order], low, high, caption

@@ -44,6 +44,7 @@ def new(dtype):
         ("logsumexp_bfloat16", 90, lambda: rk.logsumexp(new(torch.bfloat16), 0)),
         ("norm_inf_float16", 80, lambda: rk.norm(new(torch.float16), math.inf)),
         ("norm2_scaled_float64", 90, lambda: rk.norm(new(torch.float64))),
+        ("sample_logits_bfloat16", 80, lambda: rk.sample_logits(new(torch.bfloat16), top_p=0.9)),
         ("var_bfloat16", 90, lambda: rk.var(new(torch.bfloat16)[1:])),
     ],
 )

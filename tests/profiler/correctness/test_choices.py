@@ -151,3 +151,10 @@ def test_the_mass_of_earlier_and_rarer_draws(length):
     rarer, mass = np.random.default_rng(length).random((2, 3, length))
     counted = (rarer[:, None, :] < rarer[:, :, None]) * np.tri(length)
     assert np.allclose(_earlier_and_rarer(rarer, mass), (counted * mass[:, None, :]).sum(2))
+
+
+@pytest.mark.slow
+def test_one_token_that_agrees_by_chance_is_not_the_same_stream():
+    options = {"sizes": "1x3", "samples": 2**10, "budget_s": 0.005, "threads": 1, "device": "cpu"}
+    run = randviz.sweep("sample_logits", params={"temperature": 2}, **options)
+    assert len({stream.digest for stream in run.record.streams}) == 2

@@ -21,12 +21,20 @@ from .tiling import power_of_two
 # Rows are split until there are about this many programs, which is two for each of a large GPU's
 # multiprocessors. Beyond the second number, a program takes several rows in turn.
 FEWEST_PROGRAMS, MOST_PROGRAMS = 256, 2**14
-MOST_WARPS = 16
+# The most summaries that a thread reads at once. Each further turn takes about 0.4 us.
+MOST_SUMMARIES = 8
 
 
 def block_size(count: int, dtype: torch.dtype) -> int:
     """So that neither a block nor the list of blocks takes long to search."""
     return 32 if count <= 2**10 else 128 if count <= 2**19 else 2048 // dtype.itemsize
+
+
+def _most_warps(variant: Variant, shape: Shape) -> int:
+    """Fewer warps agree on a sum sooner. More pay where one program reads a long row again."""
+    names = {option.name for option in variant.options}
+    reads_again = "top_k" not in names and not names.isdisjoint(("top_p", "min_p"))
+    return 16 if reads_again and shape.length > 2**16 and shape.rows <= FEWEST_PROGRAMS // 2 else 8
 
 
 def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
@@ -40,12 +48,14 @@ def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
     ) -> tuple[Program, int, Callable[..., Tensor], tuple[int, ...]]:
         ragged = not (aligned and has_whole_vectors)
         blocks = -(-(shape.length + ragged * (VECTOR_BYTES // size - 1)) // variant.block)
-        warps = min(MOST_WARPS, power_of_two(-(-blocks // blocks_at_once(variant, 1))))
+        warps = min(
+            _most_warps(variant, shape), power_of_two(-(-blocks // blocks_at_once(variant, 1)))
+        )
         tile = blocks_at_once(variant, warps)
         tiles = -(-blocks // tile)
         chunk = tile * -(-tiles // max(1, FEWEST_PROGRAMS // shape.rows))
         sharing = Sharing(blocks, -(-blocks // chunk), chunk, -(-shape.rows // MOST_PROGRAMS))
-        stretch = min(max(power_of_two(blocks), 32 * warps), 4 * 32 * warps)
+        stretch = min(max(power_of_two(blocks), 32 * warps), MOST_SUMMARIES * 32 * warps)
         kernel = program(variant, Cut(warps, stretch, sharing.batch > 1, ragged, key_in_memory))
         new_scratch = allocator((sharing.scratch_bytes(variant, shape),), torch.uint8)
         return kernel, sharing.groups(shape) * sharing.splits, new_scratch, (*shape, *sharing)

@@ -14,7 +14,7 @@ from torch import int32, int64, uint32
 
 from ...choice import task
 from ...choice.job import Variant
-from ...choice.machine import Combine, Stretch, Tile, Values
+from ...choice.machine import Combine, Stretch, Tile, Values, added, larger
 from ...language.lanes import Lanes, where
 from . import arrivals
 from .launch import Program
@@ -22,8 +22,9 @@ from .sample_parts import VECTOR_BYTES, key_loads
 from .source import function, of_formula, triton_type
 from .warp import THREADS, Warp
 
-# With this many registers a thread, two programs of 16 warps fit on a multiprocessor.
-MOST_REGISTERS = 64
+# With this many registers a thread nothing spills, and 16 warps fit on a multiprocessor.
+MOST_REGISTERS = 128
+_OWN_FOLDS: dict[Combine, str] = {added: "tl.sum", larger: "tl.max"}
 
 
 class Cut(NamedTuple):
@@ -109,15 +110,20 @@ class _Program(Warp):
             )
 
     def fold(self, values: Values, combine: Combine, by_block: bool = False) -> Values:
+        axis = 1 if by_block else 0
+        if own := _OWN_FOLDS.get(combine):  # Triton's interpreter is far quicker at these
+            return [
+                self.lanes(f"{own}({x.value}, {axis}, keep_dims={by_block})", x.dtype)
+                for x in values
+            ]
         name, count = f"combine{len(self.functions)}", len(values)
         dtypes = [x.dtype for x in values]
         self.functions.append(
             of_formula(name, lambda *x: combine(x[:count], x[count:]), dtypes * 2)
         )
-        given, results = ", ".join(x.value for x in values), [self.fresh_name() for _ in values]
-        given = f"({given})" if count > 1 else given
-        axis = 1 if by_block else None
-        self.line(f"{', '.join(results)} = tl.reduce({given}, {axis}, {name}, {by_block})")
+        given = ", ".join(f"tl.ravel({x.value}, can_reorder=True)" for x in values)
+        results = [self.fresh_name() for _ in values]
+        self.line(f"{', '.join(results)} = tl.reduce(({given}), 0, {name})")
         return [Lanes(self, result, dtype) for result, dtype in zip(results, dtypes, strict=True)]
 
     def running_sum(self, x: Lanes) -> Lanes:
@@ -168,7 +174,10 @@ class _Program(Warp):
         self, base: str, index: Lanes, dtype: torch.dtype, mask: Lanes, other: float
     ) -> Lanes:
         value = f"float('{other}')" if dtype.is_floating_point else other
-        return self._effect(f"tl.load({base} + {index.value}, {mask.value}, {value})", dtype)
+        # The rows leave the cache first, so that their summaries stay in it.
+        policy = "evict_first" if base == self._row else ""
+        load = f"tl.load({base} + {index.value}, {mask.value}, {value}, eviction_policy={policy!r})"
+        return self._effect(load, dtype)
 
     def _effect(self, expression: str, dtype: torch.dtype) -> Lanes:
         """Unlike `lanes`, this never reuses an earlier result: memory may have changed."""
