@@ -83,15 +83,11 @@ WRONG = {
     ),
     "temperature last": (temperature_last, {"temperature": 0.8, "min_p": 0.1}, "the filters keep"),
     "k + 1": (lambda x, top_k: rk.sample_logits(x, top_k=top_k + 1), {"top_k": 50}, "number 51"),
-    "bfloat16 softmax": (
-        lambda x: by_running_sum(x.bfloat16().softmax(-1).float()),
-        {},
-        "expected",
-    ),
+    "a temperature 2% off": (lambda x: rk.sample_logits(x, 1.02), {}, "expected"),
     "the next row": (lambda x: rk.sample_logits(x.roll(1, 0)), {}, "masked"),
     "past the end": (lambda x: rk.sample_logits(x) + 1, {}, "no index"),
 }
-SUBTLE = ("16-bit integer noise", "float16 noise", "float16 running sum", "bfloat16 softmax")
+SUBTLE = ("16-bit integer noise", "float16 noise", "float16 running sum", "a temperature 2% off")
 
 
 @pytest.mark.parametrize(
