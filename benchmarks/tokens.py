@@ -92,6 +92,7 @@ def cases(device, quick):
     for rows, count, spread, dtype in itertools.product(
         ROWS[device], vocabularies, (1, 3), (torch.bfloat16, torch.float32)
     ):
+        torch.cuda.empty_cache()  # each graph leaves a pool of its own
         logits = (torch.randn(rows, count, device=device) * spread).to(dtype)
         copies = [
             logits.clone() for _ in range(min(CALLS, math.ceil(COPIED_BYTES / logits.nbytes)))

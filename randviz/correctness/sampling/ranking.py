@@ -22,6 +22,7 @@ _FLUSHED = 2.0**-125  # smaller magnitudes may become 0, or be raised to the lea
 _DOUBTFUL = 1e-14  # a mass or a tail below this is looked at again
 _IMPOSSIBLE = 1e-20  # even among 2^40 values, one this unlikely turns up less than once in 10^7
 _EXACT_COUNTS = 2**40  # in a wider range of integers, each may be that unlikely
+_MOST_DOUBT = 1e-3
 _LAST_MASS = 2.0**-40  # a sampler's rarest values lie near the quantile of this tail, at most
 
 
@@ -94,7 +95,10 @@ def _rank_choices(
     """For a piece of the results, which have a line for each row of the input."""
     drawn = values.long().numpy()
     low, mass, margin = table.shares(rows, drawn)
-    return Ranked((low + jitter.random(drawn.shape) * mass).reshape(-1), (margin.reshape(-1),))
+    # A row with much in doubt gets ranks that say nothing. Its counts are still judged.
+    known = margin < _MOST_DOUBT
+    ranks = low * known + jitter.random(drawn.shape) * np.where(known, mass, 1)
+    return Ranked(ranks.reshape(-1), ((margin * known).reshape(-1),))
 
 
 def _outliers(frozen: Any, below: Floats, above: Floats, doubtful: Any) -> Any:

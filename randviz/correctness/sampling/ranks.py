@@ -36,8 +36,6 @@ _PIECE, _WINDOW = 2**17, 2**17  # values
 _STEP, _REACH = 1 / 16, 24  # ranks are counted on a grid of log-odds, out to 4e-11
 _EDGES = special.expit(np.arange(-_REACH, _REACH + _STEP, _STEP))
 _SLACK = 2.0**-21  # in the CDF: what a 24-bit uniform and float32 arithmetic may move
-# The mean margin up to which ranks are tested for independence. A choice's comes from a few rows.
-_SHARP, _SHARP_CHOICES = 1e-3, 2e-2
 _CAPTION = "Each value is drawn as its rank within its own law, which should be uniform."
 _OTHER_ROUNDING = "That is no more than rounding up or down, in place of to nearest, would give."
 
@@ -120,7 +118,7 @@ def judge_ranks(
         for both in histograms
     )
     # Ranks are as good as their margins, and a wrong law looks dependent on the inputs too.
-    sharp = margin / samples < (_SHARP_CHOICES if table else _SHARP) and not nearest
+    sharp = margin / samples < 1e-3 and not nearest
     findings = (
         dependences(counts, threshold, TESTS if sharp else [repeated_stretches]) + any_rounding
     )
