@@ -6,6 +6,8 @@ from .language import math
 from .language.lanes import FormulaError
 from .language.rules import Rule
 from .reducers.reductions import logsumexp, mean, norm, std, std_mean, sum, var, var_mean
+from .routing.switch import disable, enable, enabled
+from .routing.tally import routes
 from .runtime.recipes import Fixed, TensorParameter, Typed
 from .runtime.sampler import Sampler, sampler
 from .samplers.bernoulli import bernoulli, bernoulli_
@@ -40,7 +42,10 @@ __all__ = [
     "binomial_",
     "cauchy_",
     "dirichlet",
+    "disable",
     "dropout",
+    "enable",
+    "enabled",
     "exponential_",
     "gamma_",
     "geometric_",
@@ -56,6 +61,7 @@ __all__ = [
     "poisson_",
     "random_",
     "randperm",
+    "routes",
     "sample_logits",
     "sampler",
     "std",

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..dtypes import FLOATS, require_dtype
 from ..runtime import guards, layout, targets
+from ..runtime.guards import Validate
 from ..runtime.internals import is_plainly_eager
 from ..runtime.keys import Key
 from ..runtime.plans import PLAIN, PLANS
@@ -30,7 +31,7 @@ class Plan(NamedTuple):
     words: tuple[int, ...]
 
     def run(
-        self, rows: Tensor, key: Key, validate: bool, options: Options | None = None
+        self, rows: Tensor, key: Key, validate: Validate, options: Options | None = None
     ) -> tuple[Tensor, bool]:
         """The result, and False if `validate` found a bad row. Tensor options must be given."""
         words = list(self.words)

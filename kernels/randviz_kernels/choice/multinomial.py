@@ -8,7 +8,8 @@ import torch
 from torch import Generator, Tensor
 from torch.compiler import is_compiling
 
-from ..runtime import compiling, guards, keys
+from ..runtime import compiling, guards, internals, keys
+from ..runtime.guards import Validate
 from . import drawing, races, tables
 from .job import MOST_IN_TURN, Job
 
@@ -57,7 +58,7 @@ def _run(
     replacement: bool,
     seed: int | None,
     key: Tensor | None,
-    validate: bool,
+    validate: Validate,
     generator: Generator | None = None,
     call: Any = None,
 ) -> Tensor:
@@ -74,6 +75,9 @@ def _run(
         result, is_valid = plan.run(rows, drawn, validate)
     else:
         result = (tables if replacement else races).draw(rows, draws, drawn)
+        if validate == guards.ON_DEVICE:
+            internals.assert_async(result[:, -1].max() < rows.shape[1], "a weight is out of range")
+            validate = False
         can_wait = validate and not (rows.is_cuda and keys.capturing(rows.get_device()))
         is_valid = not can_wait or int(result[:, -1].max()) < rows.shape[1]
         result = result.view(size)

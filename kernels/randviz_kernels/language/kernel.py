@@ -14,6 +14,7 @@ from ..dtypes import FLOAT8, below, dtype_name, stored_as, working
 from .lanes import FormulaError, Lanes, where
 from .rng import MOST_TURNS, OWN_IN_RETRIES, Rng
 from .tracing import Changes, Instruction, Trace, Variable
+from .window import Form, Window
 
 # The built-in laws with a closed formula take fewer steps than this.
 MOST_UNROLLED_STEPS = 80
@@ -50,11 +51,16 @@ class Kernel:
     parameters: tuple[Parameter, ...]
     first: Attempt
     retry: Attempt | None
+    shard: Form | None = None  # its last parameters are then those of a `Window`
+
+    def window(self, words: Sequence[Lanes]) -> Window | None:
+        """From a uint64 for each parameter."""
+        return Window(self.shard, words[-2 - 3 * self.shard.axes :]) if self.shard else None
 
     @cached_property
     def digest(self) -> str:
         """Equal for kernels that compute the same, whatever Python code they were traced from."""
-        content = self.name, self.dtype, self.parameters, self.first, self.retry
+        content = self.name, self.dtype, self.parameters, self.first, self.retry, self.shard
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
     @cached_property

@@ -96,7 +96,8 @@ class Lowering:
                 return operands[0][detail]
 
             case "index":
-                return elements.indices()
+                window = self._stream.window
+                return window.place(elements.indices()) if window else elements.indices()
             case "tensor":
                 return elements.load(detail)
             case "position" | "active":

@@ -7,6 +7,7 @@ import torch
 from torch import uint32, uint64
 
 from .lanes import Lanes, halves, interleave, portable
+from .window import Window
 
 Words = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -42,12 +43,14 @@ class Draw(NamedTuple):
 class Stream:
     """A call's random blocks. Each is named by an index below 2^40 and a number below 2^24.
 
-    `key` and `stream` are uint64. The rounds run in lanes of dtype `word`.
+    `key` and `stream` are uint64. The rounds run in lanes of dtype `word`. A kernel that fills a
+    shard numbers its own elements, and `window` finds them in the stream.
     """
 
     key: Lanes
     stream: Lanes
     word: torch.dtype
+    window: Window | None = None
 
     def deal(self, first: Lanes, steps: Lanes, number: int, width: int) -> Draw:
         """Give `width` bits of the blocks `first + steps` to each element, in order.
@@ -55,7 +58,12 @@ class Stream:
         `first` is a multiple of the number of steps, so the sum never carries out of the low word.
         """
         low, high = self._words(first)
-        states = self._states(low + steps, high + (number << NUMBER_SHIFT) if number else high)
+        low, block_bits = low + steps, (128 // width).bit_length() - 1
+        if self.window and self.window.form.is_small:
+            low, high = self.window.place(low, block_bits), high.like(0)
+        elif self.window:
+            low, high = self._words(self.window.place(first + steps.to(uint64), block_bits))
+        states = self._states(low, high + (number << NUMBER_SHIFT) if number else high)
         bits, spare = _in_order(states[ROUNDS]), _in_order(states[SPARE_ROUNDS])
         if width == 64:
             return Draw(bits, spare)

@@ -26,6 +26,8 @@ def reduce(
     keepdim: bool,
     unbiased: bool | None = None,
 ) -> list[Tensor]:
+    if type(dim) is bool and REDUCTIONS[op].centred and correction is None and unbiased is None:
+        dim, unbiased = None, dim  # as in torch's var(x, False)
     if unbiased is not None:
         correction = _from_unbiased(unbiased, correction)
     call = None
@@ -99,10 +101,7 @@ def _dims(dim: int | Sequence[int] | None, rank: int) -> tuple[int, ...]:
     given, limit = dim if isinstance(dim, (tuple, list)) else (dim,), max(rank, 1)
     for d in given:
         if type(d) is not int and (isinstance(d, bool) or not hasattr(d, "__index__")):
-            hint = "; `unbiased` is taken by keyword" if isinstance(dim, bool) else ""
-            raise TypeError(
-                f"dim must be an integer, a sequence of them or None, not {dim!r}{hint}"
-            )
+            raise TypeError(f"dim must be an integer, a sequence of them or None, not {dim!r}")
         if not -limit <= d < limit:
             raise IndexError(f"dim must be from {-limit} to {limit - 1}, not {d}")
     dims = sorted({operator.index(d) % limit for d in given})

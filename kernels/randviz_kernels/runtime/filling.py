@@ -8,7 +8,8 @@ from torch import Generator, Tensor
 from torch.compiler import is_compiling
 
 from . import compiling, general, guards, keys, parameters, targets
-from .internals import increment_version, is_plainly_eager
+from .guards import Validate
+from .internals import increment_version, is_plainly_eager, is_sharded
 from .keys import Key
 from .plans import PLANS
 
@@ -25,7 +26,7 @@ def fill(
     params: tuple[Any, ...],
     generator: Generator | None,
     seed: int | None,
-    validate: bool = True,
+    validate: Validate = True,
     key: Key | None = None,
 ) -> Tensor:
     """Fill x from a law. A `key` that was drawn earlier stands in for the generator."""
@@ -50,6 +51,8 @@ def fill(
             plan.run(x, params, addresses, key, validate)
             return x
 
+    if is_sharded(x):
+        return _fill_shard(law, x, params, generator, seed, validate, key)
     guards.require_tensor("x", x)
     guards.require_no_grad("x", x)
     values = [parameters.read(law, n, value, x) for n, value in zip(law.names, params, strict=True)]
@@ -58,8 +61,16 @@ def fill(
     elif generator is not None or type(key) is tuple or _too_large_for_an_operator(values):
         torch.compiler.disable(general.run)(law, x, values, generator, seed, validate, key)
     else:
-        compiling.record(law.handle, x, values, seed, validate, key)
+        compiling.record(law.handle, x, values, seed, bool(validate), key)
     return x
+
+
+def _fill_shard(*arguments: Any) -> Tensor:
+    from . import sharded  # it imports torch's DTensor, which is slow to load
+
+    run = torch.compiler.disable(sharded.fill) if is_compiling() else sharded.fill
+    filled: Tensor = run(*arguments)
+    return filled
 
 
 def _is_ordinary(x: Any) -> bool:
@@ -68,7 +79,7 @@ def _is_ordinary(x: Any) -> bool:
 
 
 def _known_plan(
-    law: "Sampler", x: Tensor, params: Sequence[Any], seed: int | None, validate: bool
+    law: "Sampler", x: Tensor, params: Sequence[Any], seed: int | None, validate: Validate
 ) -> general.Plan | None:
     for value in params:
         if type(value) not in _NUMBERS and not _is_ordinary(value):

@@ -8,6 +8,7 @@ from torch import Generator, Tensor
 
 from ..dtypes import dtype_name
 from . import guards, keys, layout, parameters, targets
+from .guards import ON_DEVICE, Validate
 from .internals import increment_version
 from .keys import Key
 from .plans import PLANS
@@ -38,7 +39,12 @@ class Plan(NamedTuple):
         return addresses
 
     def run(
-        self, x: Tensor, params: Sequence[Any], addresses: Sequence[int], key: Key, validate: bool
+        self,
+        x: Tensor,
+        params: Sequence[Any],
+        addresses: Sequence[int],
+        key: Key,
+        validate: Validate,
     ) -> None:
         valid = self.launch(x, addresses, key, validate)
         increment_version((x,))
@@ -47,7 +53,7 @@ class Plan(NamedTuple):
 
 
 def likeness(
-    law: Declaration, values: Sequence[Any], in_index_order: bool, validate: bool
+    law: Declaration, values: Sequence[Any], in_index_order: bool, validate: Validate
 ) -> Hashable:
     """All that the checks and the plan depend on, for an output and its parameters."""
     facts = [
@@ -62,7 +68,7 @@ def run(
     params: Sequence[Any],
     generator: Generator | None,
     seed: int | None,
-    validate: bool,
+    validate: Validate,
     key: Key | None = None,
 ) -> None:
     """Fill x from parameters that `parameters.read` has passed."""
@@ -97,15 +103,17 @@ def run(
         copies = [value.clone() if p in unsafe else value for p, value in enumerate(params)]
         run(law, x, copies, generator, seed, validate, key)
         return
-    if shared and validate:  # the kernel's own check would come after the input is lost
+    if shared and validate and validate != ON_DEVICE:
+        # The kernel's own check would come after the input is lost.
         parameters.require_rules(law, rules, params)
+        validate = False
     addresses = [x.data_ptr(), *(params[place].data_ptr() for place in places)]
     key = keys.draw(x, generator, seed) if key is None else key
-    plan.run(x, params, addresses, key, validate and not shared)
+    plan.run(x, params, addresses, key, validate)
 
 
 def _plan(
-    law: Declaration, x: Tensor, params: Sequence[Any], in_index_order: bool, validate: bool
+    law: Declaration, x: Tensor, params: Sequence[Any], in_index_order: bool, validate: Validate
 ) -> Plan:
     recipe = law.recipe(x.dtype, params, validate)
     if recipe.rules and not validate and x.dtype in (torch.bool, torch.uint8):

@@ -7,6 +7,9 @@ from torch.compiler import is_compiling
 from . import internals, layout
 
 PLAIN = (Tensor, torch.nn.Parameter)
+# Besides True and False: check a tensor on its GPU, by an assertion that nothing waits for.
+ON_DEVICE = 2
+Validate = int
 
 
 def require_tensor(name: str, x: object) -> None:

@@ -1,5 +1,6 @@
 """Every private name of torch's that the kernels use. Public ones cost microseconds a call."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,10 @@ _C: Any = torch._C
 increment_version: Callable[[tuple[Tensor, ...]], None] = _C._increment_version
 is_from_torch_func: Callable[[Tensor], bool] = _C._functorch.is_functorch_wrapped_tensor
 _dispatch_modes, _is_jit_tracing = _C._len_torch_dispatch_stack, _C._is_tracing
+
+assert_async: Callable[[Tensor, str], None] = torch._assert_async
+CPU_KEYS: Any = _C.DispatchKeySet(_C.DispatchKey.CPU)
+DTENSOR_MODULE = "torch.distributed.tensor"
 
 # What compiled graphs allocate with. They skip the dispatcher, which is most of `torch.empty`.
 empty_strided_cpu: Callable[..., Tensor] = _C._dynamo.guards._empty_strided_cpu
@@ -33,6 +38,10 @@ def is_plainly_eager() -> bool:
     return not busy and forward_ad._current_level < 0
 
 
+def is_in_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
 def is_traced() -> bool:
     """By torch.jit.trace or make_fx."""
     return bool(_is_jit_tracing() or _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY))
@@ -40,3 +49,43 @@ def is_traced() -> bool:
 
 def has_tangent(x: Tensor) -> bool:
     return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
+
+
+def is_transformed() -> bool:
+    """Whether this call is inside a `torch.func` transform."""
+    return bool(_C._are_functorch_transforms_active())
+
+
+def is_sharded(x: object) -> bool:
+    """Whether it is a DTensor. There is none until their module has been imported."""
+    return isinstance(x, getattr(sys.modules.get(DTENSOR_MODULE), "DTensor", ()))
+
+
+def local_part(x: Any) -> Tensor:
+    """A DTensor's own shard, outside autograd."""
+    part: Tensor = x._local_tensor
+    return part.detach()
+
+
+def split_by(placement: Any, x: Tensor, parts: int) -> list[Tensor]:
+    """The shards into which a placement cuts a tensor."""
+    shards: list[Tensor] = placement._split_tensor(x, parts, with_padding=False)[0]
+    return shards
+
+
+def sharded_handlers() -> dict[Any, Callable[..., Any]]:
+    """The table of operators for which DTensor calls `handler(op, args, kwargs)`."""
+    dispatcher = sys.modules[DTENSOR_MODULE].DTensor._op_dispatcher
+    handlers: dict[Any, Callable[..., Any]] = dispatcher._custom_op_handlers
+    return handlers
+
+
+def unregister(library: Any) -> None:
+    library._destroy()
+
+
+def hide_from_dynamo(function: Callable[..., Any]) -> None:
+    """torch.compile will not trace it or what it calls. Unlike a wrapper, this costs nothing."""
+    frames = _C._dynamo.eval_frame
+    skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    frames.set_code_exec_strategy(function.__code__, skip)

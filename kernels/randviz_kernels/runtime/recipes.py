@@ -15,6 +15,7 @@ from ..language.kernel import Kernel, Parameter, trace_kernel
 from ..language.lanes import FormulaError, Lanes
 from ..language.rng import Rng
 from ..language.rules import Rule, require
+from .guards import Validate
 from .plans import Bounded
 
 # The backends have room for this many arguments, and tensors among them.
@@ -76,7 +77,9 @@ class Declaration:
     always_marks: bool
     kernels: Bounded = field(default_factory=lambda: Bounded(256))
 
-    def recipe(self, dtype: torch.dtype, params: Sequence[Any], validate: bool = True) -> Recipe:
+    def recipe(
+        self, dtype: torch.dtype, params: Sequence[Any], validate: Validate = True
+    ) -> Recipe:
         """Each parameter is a number or a tensor. The numbers are checked here."""
         require_dtype(self.name, dtype, self.dtypes)
         given = {name: _as_seen(name, p) for name, p in zip(self.names, params, strict=True)}

@@ -24,7 +24,7 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def load(cuda: bool, job: str) -> Any:
-    """The target's `sample`, `reduce` or `choose` module."""
+    """One of the target's modules, such as `sample`, `reduce` or `choose`."""
     if cuda and torch.version.hip:
         raise RuntimeError("the GPU kernels need an NVIDIA GPU; on ROCm, use torch's own functions")
     return import_module(f"..backends.{'cuda' if cuda else 'cpu'}.{job}", __package__)

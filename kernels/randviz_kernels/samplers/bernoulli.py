@@ -26,19 +26,32 @@ def bernoulli_(
     validate: bool = True,
 ) -> Tensor:
     """Set each element of x to 1 with probability p, and otherwise to 0."""
-    return fill(law, x, (p,), generator, seed, validate)
+    return fill(law, x, (_detached(p),), generator, seed, validate)
 
 
 def bernoulli(
-    p: float | Tensor,
-    *,
+    *given: float | Tensor,
+    input: Tensor | None = None,
+    p: float | Tensor | None = None,
     out: Tensor | None = None,
     generator: Generator | None = None,
     seed: int | None = None,
     validate: bool = True,
 ) -> Tensor:
-    """Ones with probability p in `out`, which may be p itself, or else in a new tensor like p."""
-    return fill(law, destination(out, None, p), (p,), generator, seed, validate)
+    """Ones with probability p in `out`, which may be p itself, or else in a new tensor.
+
+    As in torch, `bernoulli(p)` makes one like p, and `bernoulli(x, p)` one like x.
+    """
+    arguments = [value for value in (input, *given, p) if value is not None]
+    if len(arguments) not in (1, 2):
+        raise TypeError(f"bernoulli takes p, or a tensor and p; got {len(arguments)} arguments")
+    x = destination(out, None, arguments[0])
+    return fill(law, x, (_detached(arguments[-1]),), generator, seed, validate)
+
+
+def _detached(p: float | Tensor) -> float | Tensor:
+    """A draw has no gradient, and torch takes a p that requires one."""
+    return p.detach() if isinstance(p, Tensor) and p.requires_grad else p
 
 
 def words_below(p: float) -> int:

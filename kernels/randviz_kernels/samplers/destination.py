@@ -4,8 +4,22 @@ import torch
 from torch import Tensor
 
 
-def destination(out: Tensor | None, size: tuple[int, ...] | None, *params: object) -> Tensor:
+def destination(
+    out: Tensor | None,
+    size: tuple[int, ...] | None,
+    *params: object,
+    dtype: torch.dtype | None = None,
+    device: str | torch.device | None = None,
+) -> Tensor:
     """As in torch, an `out` without elements is resized. Any other keeps its shape."""
+    if isinstance(out, Tensor) and dtype not in (None, out.dtype):
+        raise TypeError(f"dtype is {dtype}, but out is {out.dtype}")
+    if (
+        isinstance(out, Tensor)
+        and device is not None
+        and torch.device(device).type != out.device.type
+    ):
+        raise ValueError(f"device is {device}, but out is on {out.device}")
     if out is not None and (not isinstance(out, Tensor) or (out.numel() and size is None)):
         return out
     tensors = [param for param in params if isinstance(param, Tensor)]
@@ -22,9 +36,12 @@ def destination(out: Tensor | None, size: tuple[int, ...] | None, *params: objec
             raise ValueError(f"out has shape {tuple(out.shape)}, but size is {tuple(size)}")
         return out.resize_(size) if out.shape != tuple(size) else out
     if not tensors:
-        return torch.empty(size)
+        return torch.empty(size, dtype=dtype, device=device)
     like = tensors[0] if tensors[0].dim() or not tensors[0].is_cpu else tensors[-1]
-    dtype = torch.promote_types(like.dtype, tensors[-1].dtype) if tensors[-1].dim() else like.dtype
+    if dtype is None:
+        dtype = (
+            torch.promote_types(like.dtype, tensors[-1].dtype) if tensors[-1].dim() else like.dtype
+        )
     if like.shape == size:
-        return torch.empty_like(like, dtype=dtype)
-    return like.new_empty(size, dtype=dtype)
+        return torch.empty_like(like, dtype=dtype, device=device)
+    return like.new_empty(size, dtype=dtype, device=device)

@@ -12,9 +12,11 @@ from ..language.rng import Rng
 from ..language.rules import within
 from ..runtime import compiling, guards, keys, layout, parameters
 from ..runtime.filling import fill
+from ..runtime.internals import is_sharded
 from ..runtime.keys import Key
 from ..runtime.recipes import Typed
 from ..runtime.sampler import sampler
+from .bernoulli import law as bernoulli_law
 from .bernoulli import words_below
 
 _PROBABILITY = within("p", 0, 1)
@@ -39,6 +41,8 @@ def dropout(
         raise _PROBABILITY.error({"p": p})
     if not training or p == 0:
         return x
+    if is_sharded(x) and is_compiling():
+        return torch.compiler.disable(dropout)(x, p, generator=generator, seed=seed)  # type: ignore[no-any-return]
     if seed is not None:
         keys.from_seed(seed, generator)
         return _drop(x, p, seed, None)
@@ -54,6 +58,10 @@ def dropout(
 
 
 def _draw(x: Tensor, generator: Generator | None) -> Key:
+    if is_sharded(x):
+        from ..runtime import sharded
+
+        return sharded.agreed_key(x, generator, None)
     draw = torch.compiler.disable(keys.draw) if is_compiling() else keys.draw
     return draw(x, generator, None)
 
@@ -61,6 +69,10 @@ def _draw(x: Tensor, generator: Generator | None) -> Key:
 def _drop(x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
     if x.requires_grad and torch.is_grad_enabled():
         return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return, no-untyped-call]
+    if is_sharded(x):
+        from ..runtime import sharded
+
+        return sharded.scaled(law, x.detach(), p, seed, key)
     out, params = x.new_empty(x.shape), (x.detach() if x.requires_grad else x, p)
     if is_compiling() and type(key) is not tuple:
         # torch.compile forbids a backward pass to look at a layout, as the checks in `fill` do.
@@ -81,14 +93,12 @@ class _Differentiable(torch.autograd.Function):
 
 
 def _prepare(dtype: torch.dtype, x: Any, p: float) -> tuple[Any, ...]:
-    dropped = words_below(p)
-    if dropped == 2**32:
-        return x, Typed(0, torch.uint32), 0
-    return x, Typed(dropped, torch.uint32), 1 / (1 - p)
+    kept = words_below(1 - p)
+    return x, Typed(kept, torch.uint32) if kept < 2**32 else None, 1 / (1 - p) if kept else 0
 
 
 @sampler(name="dropout", tensors={"x": FLOATS}, prepare=_prepare)
-def law(rng: Rng, x: Lanes, dropped: Lanes, scale: Lanes) -> Lanes:
+def law(rng: Rng, x: Lanes, kept: Lanes | None, scale: Lanes) -> Lanes:
+    """The mask is that of `bernoulli_(x, 1 - p)`, which is how torch drops on a CPU."""
     # Multiplying keeps a NaN, and makes one of an infinity, so that an overflow stays visible.
-    bits = rng.draw().bits
-    return x * where((bits >> bits.width - 32).to(torch.uint32) < dropped, 0, scale)
+    return x * where(bernoulli_law.formula(rng, 16, kept), scale, 0)

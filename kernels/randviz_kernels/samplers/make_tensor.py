@@ -43,7 +43,8 @@ def make_tensor(
     if noncontiguous and math.prod(size) > 1:
         x = torch.empty(*size[:-1], 2 * size[-1], dtype=dtype, device=device)[..., ::2]
     else:
-        x = torch.empty(size, dtype=dtype, device=device, memory_format=memory_format)
+        chosen = None if memory_format == torch.preserve_format else memory_format
+        x = torch.empty(size, dtype=dtype, device=device, memory_format=chosen)
     fill(uniform.law if continuous else randint.law, x, bounds, generator, seed)
     if exclude_zero:
         x.masked_fill_(x == 0, torch.finfo(dtype).tiny if continuous else 1)
@@ -60,7 +61,7 @@ def _bounds(dtype: torch.dtype, low: float | None, high: float | None) -> tuple[
         most, default_high = most + 1, 10
     low, high = max(-9 if low is None else low, least), default_high if high is None else high
     require(low < most, "low", low, f"below {most} for {dtype}")
-    require(high > low, "high", high, f"above low ({low})")
+    require(high > low or (continuous and high == low), "high", high, f"above low ({low})")
     high = min(high, most)
     return (low, high) if continuous else (math.ceil(low), math.ceil(high))
 

@@ -60,6 +60,9 @@ def normal(
     size: tuple[int, ...] | None = None,
     *,
     out: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+    device: str | torch.device | None = None,
+    requires_grad: bool = False,
     generator: Generator | None = None,
     seed: int | None = None,
     validate: bool = True,
@@ -68,4 +71,6 @@ def normal(
 
     A new tensor has shape `size`, or that of mean and std broadcast together.
     """
-    return fill(law, destination(out, size, mean, std), (mean, std), generator, seed, validate)
+    x = destination(out, size, mean, std, dtype=dtype, device=device)
+    fill(law, x, (mean, std), generator, seed, validate)
+    return x.requires_grad_() if requires_grad else x

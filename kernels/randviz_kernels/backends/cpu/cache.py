@@ -57,6 +57,10 @@ def has(feature: str) -> bool:
     return f"+{feature}" in processor()[1].split(",")
 
 
+def has_fma() -> bool:
+    return has("fma") or llvm.get_process_triple().startswith(("aarch64", "arm64"))
+
+
 def load(name: str, builder: str, *arguments: Any, identity: Hashable = None) -> Native:
     """Load a kernel, or else compile the LLVM module that `builder(symbol, *arguments)` makes.
 

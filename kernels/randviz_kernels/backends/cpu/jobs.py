@@ -8,7 +8,7 @@ COUNTERS, COUNTER_PITCH = 16, 8
 # Sampling `COUNT` neighbouring elements, of which the first is number `FIRST` of the stream.
 # After `OUT` comes a word for each parameter: a scalar's bits, or a tensor's address.
 INVALID, FIRST, COUNT, KEY, STREAM, OUT = range(6)
-SAMPLING_WORDS = 32
+SAMPLING_WORDS = 56
 # Large enough to hide the cost of waking a thread; a multiple of every kernel's step.
 TASK_ELEMENTS = 2**13
 

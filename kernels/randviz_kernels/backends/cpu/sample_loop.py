@@ -42,7 +42,7 @@ class _Loop:
         self.first, self.out = self._word(FIRST), self._word(OUT).signed()
         self.words = [self._word(OUT + 1 + i) for i in range(len(kernel.parameters))]
         # In 64-bit lanes, one instruction multiplies the low halves and no shuffle is needed.
-        self.stream = Stream(self._word(KEY), self._word(STREAM), uint64)
+        self.stream = Stream(self._word(KEY), self._word(STREAM), uint64, kernel.window(self.words))
 
     def emit(self, first_task: Lanes, stop_task: Lanes) -> None:
         kernel, vectors = self.kernel, self.vectors

@@ -1,17 +1,16 @@
 """Launching the kernel that draws indices on CUDA."""
 
 from collections.abc import Callable, Sequence
-from ctypes import addressof
 from functools import cache
 
 import torch
 from torch import Tensor
 
 from ...choice.job import Shape, Sharing, Variant
-from ...runtime import keys
+from ...runtime.guards import Validate
 from ...runtime.keys import Key
-from . import flags
 from .choose_source import Cut, blocks_at_once, program
+from .flags import Flag
 from .launch import Program
 from .reduce import allocator
 from .sample import key_words
@@ -60,15 +59,17 @@ def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
         new_scratch = allocator((sharing.scratch_bytes(variant, shape),), torch.uint8)
         return kernel, sharing.groups(shape) * sharing.splits, new_scratch, (*shape, *sharing)
 
-    def launch(x: Tensor, result: int, key: Key, options: Sequence[int], validate: bool) -> bool:
+    def launch(
+        x: Tensor, result: int, key: Key, options: Sequence[int], validate: Validate
+    ) -> bool:
         device, source = x.get_device(), x.data_ptr()
         kernel, programs, new_scratch, sizes = prepare(
             not source % VECTOR_BYTES, type(key) is not tuple
         )
         scratch = new_scratch(x)
-        flag = flags.lowered() if validate and not keys.capturing(device) else None
-        addresses = source, result, scratch.data_ptr(), 0 if flag is None else addressof(flag)
+        flag = Flag(device, validate)
+        addresses = source, result, scratch.data_ptr(), flag.address
         kernel.launch(device, programs, *key_words(key), *addresses, *sizes, *options)
-        return flag is None or not flags.is_raised(flag, device)
+        return flag.stayed_down()
 
     return launch

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from ctypes import addressof
 from functools import cache, lru_cache
 
 from torch import Tensor
 
 from ...language.kernel import Kernel
-from ...runtime import keys
+from ...runtime.guards import Validate
 from ...runtime.keys import Key
 from ...runtime.layout import Axis
 from ...runtime.recipes import Recipe
-from . import flags, sample_looped, sample_unrolled
+from . import sample_looped, sample_unrolled
 from .addressing import LONG, NARROW, Access, Layout, layout_of
+from .flags import Flag
 from .launch import Program
 
 # From a count of elements to the number of programs, and any last arguments.
@@ -50,17 +50,17 @@ def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:
         programs, last = grid(count)
         return program, programs, [*layout.geometry(axes), *last]
 
-    def launch(x: Tensor, addresses: Sequence[int], key: Key, validate: bool) -> bool:
+    def launch(x: Tensor, addresses: Sequence[int], key: Key, validate: Validate) -> bool:
         device = x.get_device()
         program, programs, rest = choose(type(key) is not tuple, *[not a % 16 for a in addresses])
         words = [0, *recipe.words]
         for place, address in zip(places, addresses, strict=True):
             words[place] = address
-        flag = flags.lowered() if checks and validate and not keys.capturing(device) else None
-        if checks:
-            words.append(0 if flag is None else addressof(flag))
+        flag = Flag(device, validate) if checks else None
+        if flag:
+            words.append(flag.address)
         program.launch(device, programs, *key_words(key), count, *words, *rest)
-        return flag is None or not flags.is_raised(flag, device)
+        return flag is None or flag.stayed_down()
 
     return launch
 

@@ -54,14 +54,15 @@ class Body:
 
     def __init__(self, kernel: Kernel, layout: Layout, source: Source) -> None:
         self.kernel, self.layout, self.source = kernel, layout, source
-        self.stream = Stream(self.word("key"), self.word("stream"), torch.uint32)
+        self._words = [self.word(f"word{i}") for i in range(len(kernel.parameters))]
+        window = kernel.window(self._words)
+        self.stream = Stream(self.word("key"), self.word("stream"), torch.uint32, window)
 
     def word(self, name: str) -> Lanes:
         return self.source.lanes(f"{name}.to(tl.uint64)", torch.uint64)
 
     def lowering(self, attempt: Attempt) -> Lowering:
-        words = [self.word(f"word{i}") for i in range(len(self.kernel.parameters))]
-        return Lowering(self.kernel, attempt, self.source, self.stream, words)
+        return Lowering(self.kernel, attempt, self.source, self.stream, self._words)
 
     def indices(self, size: int) -> str:
         """Those of the `size` elements from `start`, which is a multiple of it."""

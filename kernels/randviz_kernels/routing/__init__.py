@@ -1,0 +1,1 @@
+"""Sending torch's own calls to the kernels."""
