@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from randviz.operations.operation import Operation as Operation
     from randviz.operations.parameters import Parameter as Parameter
     from randviz.operations.parameters import Rule as Rule
+    from randviz.profiling.api import profile as profile
     from randviz.results.comparison import Comparison as Comparison
     from randviz.results.comparison import compare as compare
     from randviz.results.history import History as History
@@ -40,6 +41,7 @@ _HOMES = {
     "load": "results.run",
     "load_history": "results.history",
     "open_trace": "tracing.api",
+    "profile": "profiling.api",
     "sweep": "sweeping.api",
     "trace": "tracing.api",
 }

@@ -7,6 +7,7 @@ from randviz.cli.compare import compare
 from randviz.cli.dashboard import dashboard
 from randviz.cli.history import history
 from randviz.cli.listing import list_operations
+from randviz.cli.profile import profile
 from randviz.cli.report import report
 from randviz.cli.run import run
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 )
 for command in (run, check, compare, history, report, dashboard):
     app.command()(command)
+app.command(context_settings={"allow_interspersed_args": False})(profile)
 app.command("list")(list_operations)
 app.command(
     "trace",

@@ -162,7 +162,8 @@ def read_bytes(path: PathLike) -> bytes:
 
 def parse_record(content: bytes, name: str) -> Record:
     data = parse_json(content, name, "run")
-    if "points" not in data or (data.get("state") == "complete" and not data["points"]):
+    must_have_some = data.get("state") == "complete" and not data.get("profile")
+    if "points" not in data or (must_have_some and not data["points"]):
         raise InputError(f"{name} is damaged at points: they are missing")
     with naming_damage(name):
         return Record.model_validate(migrated(data))

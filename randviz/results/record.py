@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from randviz.correctness.fit import Fit
 from randviz.plan.case import Case
 from randviz.plan.plan import Plan
+from randviz.results.profiles import Profile
 from randviz.results.traces import Trace
 from randviz.sources.versions import CodeVersion
 from randviz.stored import Stored
@@ -132,6 +133,7 @@ class Record(Stored):
     checks: tuple[Check, ...] = ()
     streams: tuple[Stream, ...] = ()
     trace: Trace | None = None
+    profile: Profile | None = None
 
     @field_validator("plan")
     @classmethod

@@ -10,6 +10,7 @@ from randviz.errors import one_of, unknown
 from randviz.plan.plan import Metric, Plan
 from randviz.results import frames
 from randviz.results.files import PathLike, read_record, write_text
+from randviz.results.profiles import Calls
 from randviz.results.record import Check, Record
 from randviz.results.shown import Shown
 from randviz.results.traces import Trace
@@ -39,6 +40,13 @@ class Run(Shown):
     @property
     def trace(self) -> Trace | None:
         return self.record.trace
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """For a profile, one row for each kind of call from each line, the costliest first."""
+        seen = self.record.profile
+        rows = [dict(c, share=c.time_s / seen.wall_s) for c in seen.calls] if seen else []
+        return pd.DataFrame(rows, columns=[*Calls.model_fields, "share"])
 
     @cached_property
     def timings(self) -> pd.DataFrame:

@@ -7,12 +7,16 @@ from statistics import geometric_mean
 from randviz.results.record import VOIDING_FLAGS, Check, Point
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Statement, Tone
+from randviz.views.profile import profile_statements
 from randviz.views.sheet import DOUBTS, Reading, Sheet
 
 
 def conclusion(sheet: Sheet, running: bool = False) -> list[Statement]:
     """A wrong result comes before any speedup."""
     fits = list(_fits(sheet, running))
+    if (profile := sheet.record.profile) and not sheet.comparison:
+        doubts = [s for s in fits if s.tone != "good" and not s.headline.startswith("torch fails")]
+        return [*profile_statements(sheet, profile), *(doubts if sheet.readings else [])]
     failures = [statement for statement in fits if statement.tone == "bad"]
     speeds = sorted(_speeds(sheet), key=lambda statement: not statement.tone)
     return [*failures, *_order(sheet), *_suspect_times(sheet), *speeds, *fits[len(failures) :]]

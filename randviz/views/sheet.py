@@ -108,6 +108,8 @@ class Sheet:
 
     @property
     def title(self) -> str:
+        if self.record.profile:
+            return f"Profile of {self.record.profile.program}"
         if self.plan.study:
             return f"The {self.plan.study} study"
         ops = list(dict.fromkeys(case.op for case in self.plan.cases))

@@ -8,6 +8,7 @@ from randviz.results.record import Check
 from randviz.views import units
 from randviz.views.blocks import TONES, Cell, Column, Table, tidy_table
 from randviz.views.conclusion import mean_speedup
+from randviz.views.profile import calls_table
 from randviz.views.sheet import Group, Reading, Sheet
 from randviz.views.study_table import study_tables
 
@@ -18,6 +19,8 @@ MANY_CHECKS = 24  # past this, only those that do not pass are listed
 
 def leading_tables(sheet: Sheet) -> list[Table]:
     """What follows the conclusion, before any one group."""
+    if (profile := sheet.record.profile) and profile.calls and not sheet.comparison:
+        return [calls_table(sheet, profile)]
     return [*(study_tables(sheet) or _overviews(sheet)), *_ranks(sheet)]
 
 

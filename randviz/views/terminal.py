@@ -60,7 +60,7 @@ def print_result(result: Result | Trace | Summary, console: Console) -> None:
     console.print(_text(setting(sheet), "dim"))
     tables = leading_tables(sheet)
     brief = bool(tables) and (len(sheet.readings) > MOST_POINTS or bool(sheet.plan.study))
-    brief |= len(sheet.readings) > MOST_ROWS
+    brief |= len(sheet.readings) > MOST_ROWS or bool(sheet.record.profile and sheet.readings)
     if not brief:
         tables += [point_table(sheet, group) for group in sheet.groups if group.readings]
     tables += filter(None, [fits_table(sheet)])

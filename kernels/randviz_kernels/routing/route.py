@@ -11,9 +11,9 @@ from ..dtypes import FLOATS, dtype_name
 from ..runtime import guards, internals
 from .tally import COUNTS
 
-TOO_SMALL = "too small to gain"
-SLOWER = "torch is as fast on this call"
-REFUSED = "arguments that the kernel does not take"
+TOO_SMALL = "too small"
+SLOWER = "no faster"
+REFUSED = "unusual arguments"
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]

@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -58,6 +58,11 @@ def watched(watcher: Watcher) -> Iterator[None]:
         _install(_is_on, None)
 
 
+def is_enabled() -> bool:
+    return _is_on
+
+
+@cache
 def usable_devices() -> list[str]:
     """Without fused multiply-add, the CPU's kernels are slower than torch's."""
     has_triton = torch.version.cuda is not None and find_spec("triton") is not None

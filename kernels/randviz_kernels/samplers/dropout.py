@@ -68,7 +68,7 @@ def _draw(x: Tensor, generator: Generator | None) -> Key:
 
 def _drop(x: Tensor, p: float, seed: int | None, key: Key | None) -> Tensor:
     if x.requires_grad and torch.is_grad_enabled():
-        return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return, no-untyped-call]
+        return _Differentiable.apply(x, p, seed, key)  # type: ignore[no-any-return, no-untyped-call, unused-ignore]
     if is_sharded(x):
         from ..runtime import sharded
 

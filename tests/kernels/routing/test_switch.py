@@ -102,7 +102,7 @@ print(rk.routes())"""
     )
     assert [line.split(maxsplit=3) for line in shown.stdout.splitlines()] == [
         ["1", "normal_", "cpu", "randviz"],
-        ["1", "normal_", "cpu", "torch: too small to gain"],
+        ["1", "normal_", "cpu", "torch: too small"],
     ], shown.stderr
 
 

@@ -1,0 +1,1 @@
+"""Finding the random and reducing calls of a whole program."""
