@@ -16,6 +16,8 @@ import randviz_kernels as rk
 from randviz_kernels.backends.cuda import flags, launch, sample_looped, source
 from randviz_kernels.runtime import keys, targets
 from randviz_kernels.runtime.plans import PLANS
+from randviz_kernels.runtime.shards import Box, fill_box
+from randviz_kernels.samplers import gamma, normal
 from tests.kernels.language.test_formulas import arrivals
 from tests.kernels.language.test_philox import KNOWN, answer
 
@@ -127,6 +129,16 @@ def reductions():
     compare("rescaled", lambda: rk.std_mean(x), rtol=1e-14, atol=0)
 
 
+def shards():
+    def drawn(law, *params):
+        x = torch.empty(3, 48)
+        fill_box(law, x, params, Box.of((9, 160), (2, 64), x.shape), True, (5, 6))
+        return x
+
+    compare("shard", lambda: drawn(normal.law, 0, 1), rtol=1e-5, atol=1e-6)
+    compare("shard with retries", lambda: drawn(gamma.law, 1.5, 1), rtol=1e-4, atol=1e-6)
+
+
 def choices():
     """Both targets walk a row in order, so they pick alike unless a last place tips it."""
     logits, weights = (torch.randn(2, 203) * 2).half(), torch.rand(8300)
@@ -146,3 +158,4 @@ if __name__ == "__main__":
     looped()
     reductions()
     choices()
+    shards()

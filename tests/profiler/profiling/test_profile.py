@@ -53,7 +53,7 @@ def test_a_failing_script_keeps_its_calls_and_its_bias_is_found(tmp_path):
     run = randviz.load(tmp_path / "p.json")
     [calls] = run.calls.to_dict("records")
     assert (calls["op"], calls["line"], calls["count"]) == ("uniform", "my train.py:4", 3)
-    assert (calls["shape"], calls["params"]) == ((500, 600), {"low": -1, "high": 1})
+    assert (calls["shape"], calls["params"]) == ((500, 600), {"low": -1})
     assert {case.shape for case in run.plan.cases} == {(500, 600)}
     for text in done.stdout, (tmp_path / "p.html").read_text(), run.to_markdown():
         assert "uniform in bfloat16 is biased" in text
@@ -141,7 +141,8 @@ def test_a_block_is_swept_and_checked(device):
 )
 def test_a_script_that_is_stopped_keeps_what_was_seen(tmp_path, how, ending):
     (tmp_path / "loop.py").write_text(
-        "import os, time, torch\ntorch.randn(9)\ntime.sleep(3)\nprint(os.getpid(), flush=True)\ntime.sleep(99)"
+        "import os, time, torch\ntorch.randn(9)\ntime.sleep(3)\n"
+        "print(os.getpid(), flush=True)\ntime.sleep(99)"
     )
     command = [sys.executable, "-m", "randviz", "profile", "-o", "p", "loop.py"]
     with subprocess.Popen(
