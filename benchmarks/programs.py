@@ -93,8 +93,8 @@ def programs(device):
         yield "build GPT-2 medium", *in_turns(gpt2, rk.enabled, rounds=2)
     yield "gamma-Poisson counts", *in_turns(counts(device), rk.enabled, calls)
     for name, step in steps.items():
-        yield name, *in_turns(step, rk.enabled, calls, 9)
-        yield f"{name}, recorded", *in_turns(step, partial(watched, Recorder("")), calls, 9)
+        yield name, *in_turns(step, rk.enabled, calls, 21 if step is small else 3)
+        yield f"{name}, recorded", *in_turns(step, partial(watched, Recorder("")), calls, 21 if step is small else 3)
 
 
 def tiny_calls(device):

@@ -19,7 +19,7 @@ DEVICE, RANK = sys.argv[1], int(os.environ["RANK"])
 MESH = init_device_mesh(DEVICE, (2, 2) if DEVICE == "cpu" else (1, 1))
 PLACEMENTS = [
     (Shard(0), Shard(1)), (Shard(1), Replicate()), (Shard(0), Shard(0)), (Replicate(), Replicate()),
-    (_StridedShard(0, split_factor=2), Shard(0)),
+    (_StridedShard(0, split_factor=MESH.size(1)), Shard(0)),
 ]  # fmt: skip
 # Even, uneven, and with ranks that hold nothing.
 SHAPES = (8, 64), (7, 37), (1, 3)

@@ -123,6 +123,9 @@ def _watched(
     route: Route, device: str, inner: Callable[..., Any], watcher: Watcher
 ) -> Callable[..., Any]:
     def kernel(keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+        # A backward pass sums gradients all the time, and no route could speed that up.
+        if not route.least and internals.is_in_backward():
+            return inner(keys, *args, **kwargs)
         return watcher(route, device, args, kwargs, partial(inner, keys, *args, **kwargs))
 
     return kernel

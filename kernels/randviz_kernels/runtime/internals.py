@@ -42,6 +42,10 @@ def is_in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
 
 
+def is_in_backward() -> bool:
+    return bool(_C._current_graph_task_id() >= 0)
+
+
 def is_traced() -> bool:
     """By torch.jit.trace or make_fx."""
     return bool(_is_jit_tracing() or _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY))
