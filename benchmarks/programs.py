@@ -94,7 +94,10 @@ def programs(device):
     yield "gamma-Poisson counts", *in_turns(counts(device), rk.enabled, calls)
     for name, step in steps.items():
         yield name, *in_turns(step, rk.enabled, calls, 21 if step is small else 3)
-        yield f"{name}, recorded", *in_turns(step, partial(watched, Recorder("")), calls, 21 if step is small else 3)
+        yield (
+            f"{name}, recorded",
+            *in_turns(step, partial(watched, Recorder("")), calls, 21 if step is small else 3),
+        )
 
 
 def tiny_calls(device):

@@ -57,14 +57,7 @@ class Stream:
 
         `first` is a multiple of the number of steps, so the sum never carries out of the low word.
         """
-        low, high = self._words(first)
-        low, block_bits = low + steps, (128 // width).bit_length() - 1
-        if self.window and self.window.form.is_small:
-            low, high = self.window.place(low, block_bits), high.like(0)
-        elif self.window:
-            low, high = self._words(self.window.place(first + steps.to(uint64), block_bits))
-        states = self._states(low, high + (number << NUMBER_SHIFT) if number else high)
-        bits, spare = _in_order(states[ROUNDS]), _in_order(states[SPARE_ROUNDS])
+        bits, spare = self.blocks(first, steps, number, (128 // width).bit_length() - 1)
         if width == 64:
             return Draw(bits, spare)
         bits, spare = halves(bits), halves(spare)
@@ -75,6 +68,19 @@ class Stream:
         if width == 8:
             parts = [interleave(parts[0], parts[2]), interleave(parts[1], parts[3])]
         return Draw(interleave(*parts), None)
+
+    def blocks(
+        self, first: Lanes, steps: Lanes, number: int, unit_bits: int
+    ) -> tuple[Lanes, Lanes]:
+        """Their bits and their spare bits, as uint64 in order. Each serves 2^unit_bits elements."""
+        low, high = self._words(first)
+        low += steps
+        if self.window and self.window.form.is_small:
+            low, high = self.window.place(low, unit_bits), high.like(0)
+        elif self.window:
+            low, high = self._words(self.window.place(first + steps.to(uint64), unit_bits))
+        states = self._states(low, high + (number << NUMBER_SHIFT) if number else high)
+        return _in_order(states[ROUNDS]), _in_order(states[SPARE_ROUNDS])
 
     def block(self, index: Lanes, number: Lanes) -> list[Lanes]:
         """A whole block for each lane: its four words, then their four spare words."""

@@ -12,6 +12,7 @@ from ...language.kernel import Kernel
 from ...language.lanes import Lanes, constant, where
 from ...language.lowering import Elements, Lowering, Outcome
 from ...language.philox import Draw, Stream
+from .ars import AesStream
 from .cache import has
 from .entries import module_of
 from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
@@ -24,16 +25,25 @@ BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
 AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 # A long formula would spill at that width, so it takes this many elements at a time.
 LANES, AVX512_LANES = 32, 64
+# An ordinary store reads its line first. From this size an output would not stay in the cache
+# anyway, so it is written past the cache.
+STREAMED_BYTES = int(__import__("os").environ.get("SB", 2**25))
 
 
-def build(symbol: str, kernel: Kernel) -> Any:
-    return module_of(symbol, lambda vectors, job, *tasks: _Loop(kernel, vectors, job).emit(*tasks))
+def build(symbol: str, kernel: Kernel, uses_aes: bool) -> Any:
+    def emit(vectors: Vectors, job: Any, first_task: Lanes, stop_task: Lanes) -> None:
+        loop = _Loop(kernel, vectors, job, AesStream if uses_aes else Stream)
+        loop.emit(first_task, stop_task)
+        with vectors.if_any(loop.streams):  # so that another thread sees those stores
+            vectors.builder.fence("seq_cst")
+
+    return module_of(symbol, emit)
 
 
 class _Loop:
     """A step draws the bits of `step` elements. The formula then runs on `lanes` at a time."""
 
-    def __init__(self, kernel: Kernel, vectors: Vectors, job: Any) -> None:
+    def __init__(self, kernel: Kernel, vectors: Vectors, job: Any, generator: type[Stream]) -> None:
         self.kernel, self.vectors, self.job = kernel, vectors, job
         self.blocks = AVX512_BLOCKS if has("avx512f") else BLOCKS
         widths = [width for _, width in kernel.shared_draws] or [32]
@@ -42,7 +52,13 @@ class _Loop:
         self.first, self.out = self._word(FIRST), self._word(OUT).signed()
         self.words = [self._word(OUT + 1 + i) for i in range(len(kernel.parameters))]
         # In 64-bit lanes, one instruction multiplies the low halves and no shuffle is needed.
-        self.stream = Stream(self._word(KEY), self._word(STREAM), uint64, kernel.window(self.words))
+        self.stream = generator(
+            self._word(KEY), self._word(STREAM), uint64, kernel.window(self.words)
+        )
+
+        # A retry would have to read its line back.
+        is_large = self._word(COUNT) >= STREAMED_BYTES // kernel.dtype.itemsize
+        self.streams = is_large & (self.out & CACHE_LINE - 1).equals(0) & (kernel.retry is None)
 
     def emit(self, first_task: Lanes, stop_task: Lanes) -> None:
         kernel, vectors = self.kernel, self.vectors
@@ -68,7 +84,7 @@ class _Loop:
         kernel, vectors = self.kernel, self.vectors
         index = self.first + start.view(uint64)
         sources = {i: self._source(i, dtype, start, left) for i, dtype in kernel.tensors.items()}
-        address, spare, out = self._place(self.out, kernel.dtype, start, left)
+        address, spare, out = self._place(self.out, kernel.dtype, start, left, self.streams)
         kept = {} if kernel.is_short else {d: self._kept(index, *d) for d in kernel.shared_draws}
         valid = vectors.variable(constant(vectors, True, torch.bool), self.lanes)
 
@@ -87,7 +103,7 @@ class _Loop:
                 return index + lane.view(uint64) + vectors.numbered(self.lanes, uint64)
 
             outcome = formula.run(Elements(self.lanes, indices, load, shared_draw))
-            vectors.store((out + lane * kernel.dtype.itemsize).value, outcome.value)
+            self._store(out + lane * kernel.dtype.itemsize, outcome.value)
             if outcome.valid is not None:
                 vectors.write(valid, vectors.read(valid) & outcome.valid)
             yield start + lane, outcome
@@ -96,6 +112,13 @@ class _Loop:
         # Tested any earlier, the comparisons crowd Philox's vectors out of the registers.
         with vectors.if_any(~vectors.read(valid)):
             vectors.builder.store(I64(1), vectors.builder.gep(self.job, [I64(INVALID)]))
+
+    def _store(self, address: Lanes, values: Lanes) -> None:
+        with self.vectors.builder.if_else(self.streams.value) as (past_the_cache, as_usual):
+            with past_the_cache:
+                self.vectors.stream(address.value, values)
+            with as_usual:
+                self.vectors.store(address.value, values)
 
     @contextmanager
     def _vectors_of_step(self, left: Lanes) -> Iterator[Lanes]:
@@ -121,13 +144,20 @@ class _Loop:
         return buffers
 
     def _place(
-        self, base: Lanes, dtype: torch.dtype, start: Lanes, left: Lanes
+        self,
+        base: Lanes,
+        dtype: torch.dtype,
+        start: Lanes,
+        left: Lanes,
+        streams: Lanes | None = None,
     ) -> tuple[Lanes, Lanes, Lanes]:
         """Where a step's elements lie, a spare place for a short step, and which to use."""
         address = base + start * dtype.itemsize
         spare = Buffer(self.vectors, dtype, self.step).address()
+        ahead = address + PREFETCH_BYTES
+        ahead = ahead if streams is None else where(streams, spare, ahead)
         for line in range(0, self.step * dtype.itemsize, CACHE_LINE):
-            self.vectors.prefetch((address + (PREFETCH_BYTES + line)).value)
+            self.vectors.prefetch((ahead + line).value)
         return address, spare, where(left < self.step, spare, address)
 
     def _source(self, i: int, dtype: torch.dtype, start: Lanes, left: Lanes) -> Lanes:

@@ -178,6 +178,13 @@ class Vectors:
         pointer = self.builder.inttoptr(address, x.value.type.as_pointer())
         self.builder.store(x.value, pointer, align=1)
 
+    def stream(self, address: Any, x: Lanes) -> None:
+        """Store past the caches, at a multiple of a cache line or of the vector's size."""
+        pointer = self.builder.inttoptr(address, x.value.type.as_pointer())
+        align = min(CACHE_LINE, x.value.type.count * x.dtype.itemsize)
+        hint = self.builder.module.add_metadata([I32(1)])
+        self.builder.store(x.value, pointer, align=align).set_metadata("nontemporal", hint)
+
     def prefetch(self, address: Any) -> None:
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
         self.call("llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
