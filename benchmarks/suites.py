@@ -11,6 +11,7 @@ from functools import partial
 from multiprocessing import get_context
 
 import randviz
+from randviz.operations.catalogue import OPERATIONS
 from randviz.operations.dtypes import FLOATS
 from randviz.plan.build import make_job
 from randviz.plan.case import Case
@@ -19,10 +20,12 @@ from randviz.plan.plan import Job
 from randviz.plan.selection import Selection
 from randviz.sources.libraries.registry import LIBRARIES
 from randviz.sweeping.api import run_job
+from randviz.sweeping.pool import assignment_of
 
 SAMPLERS = ["uniform", "normal", "log_normal", "exponential", "cauchy", "geometric"]
 SAMPLERS += ["bernoulli", "randint"]
 TENSORS = {"mean": "tensor", "std": "tensor"}
+SAMPLES = {"cpu": 2**21, "cuda": 2**26}  # for each check; every timed case is verified too
 PEERS = {"cpu": ["numpy", "mkl"], "cuda": ["curand-philox", "curand-mtgp32"]}
 
 
@@ -86,21 +89,22 @@ SUITES: dict[str, Callable[[str], list[Selection]]] = {
 
 def joined(suite: str, device: str) -> Job:
     """One job for the whole suite, with every peer that is installed."""
-    others = [] if suite == "untuned" else PEERS[device]
+    others = PEERS[device] if suite in ("headline", "peers") else []
     impls = ["torch", "randviz", *(peer for peer in others if not LIBRARIES[peer].missing())]
-    whole = make_job(Selection(impls=impls, device=device, fit=False))
+    whole = make_job(Selection("all", impls=impls, device=device, samples=SAMPLES[device]))
     cases = []
     for selection in SUITES[suite](device):
         job = make_job(replace(selection, impls="torch, randviz", device=device))
         for case in job.plan.cases:
             cases += [case] if case.impl == "torch" else _with_peers(case, impls[2:])
+    used = {case.op: whole.plan.operations[case.op] for case in cases}
     command = f"python benchmarks/suites.py {suite} {device}"
-    plan = replace(whole.plan, cases=tuple(cases), cache=job.plan.cache, command=command)
-    return replace(whole, plan=plan)
+    own = {"cases": tuple(cases), "operations": used, "cache": job.plan.cache, "skipped": ()}
+    return replace(whole, plan=replace(whole.plan, **own, command=command))
 
 
 def _with_peers(case: Case, peers: list[str]) -> list[Case]:
-    facts = case.op, case.dtype, case.device, case.params, case.layout
+    facts = OPERATIONS[case.op], case.dtype, case.device, case.params, case.layout
     return [case, *(replace(case, impl=p) for p in peers if not LIBRARIES[p].lacks(*facts))]
 
 
@@ -108,7 +112,7 @@ def compile_kernels(job: Job, cases: list[Case]) -> None:
     """Fills the compilers' caches. Several processes do this at once, before any timing."""
     from randviz.worker.bench import Bench
 
-    bench = Bench(job.sources, cold=False, gpu=0)
+    bench = Bench(replace(assignment_of(job), cold=False))
     for case in cases:
         bench.calls(replace(case, threads=1), 1)[0]()
 
@@ -123,10 +127,11 @@ def main(suite: str, device: str, path: str) -> None:
     run = run_job(job, progress=True)
     run.save(path, overwrite=True)
     print(*run.timings.query("status != 'ok'").cause.unique(), sep="\n")
+    print(run.fits.query("impl == 'randviz'").verdict.value_counts().to_dict())
     table = randviz.load(path).speedups("torch").query("impl == 'randviz'")
     table = table if suite == "small" else table[table["size"] > 2**16]
     columns = ["op", "dtype", "shape", "threads", "variant", "speedup"]
-    print(table.nsmallest(25, "speedup")[columns].round(2).to_string(index=False))
+    print(table.nsmallest(10, "speedup")[columns].round(2).to_string(index=False))
 
 
 if __name__ == "__main__":

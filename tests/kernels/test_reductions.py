@@ -201,3 +201,12 @@ def test_the_gradient_of_a_scalar(device):
     x = torch.tensor(2.0, device=device, requires_grad=True)
     (rk.sum(x) + rk.var(x, correction=0)).backward()
     assert x.grad == 1
+
+
+@pytest.mark.parametrize("count", [3, 100_001])
+def test_a_float64_sum_overflows_only_where_its_result_does(device, count):
+    x = torch.full((count,), 2.0**1023, dtype=torch.float64, device=device)
+    assert (rk.mean(x).item(), rk.sum(x).item()) == (2.0**1023, float("inf"))
+    x[count // 2 + 1 :] *= -1
+    assert rk.sum(x).item() == 2.0**1023
+    assert rk.sum(torch.full_like(x, 5e-324)).item() == count * 5e-324

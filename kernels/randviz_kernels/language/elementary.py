@@ -106,20 +106,35 @@ def _quarter_turn_step(bits: Lanes) -> float:
     return math.pi / 2 * 2.0**-bits.width
 
 
-def full_turn(bits: Lanes) -> tuple[Lanes, Lanes]:
+@portable
+def radius(bits: Lanes, dtype: torch.dtype) -> Lanes:
+    """sqrt(-log2(unit(bits))), for a result of this dtype."""
+    return root(-log2_unit(bits, dtype))
+
+
+def full_turn(bits: Lanes, dtype: torch.dtype) -> tuple[Lanes, Lanes]:
     """A uniform point on the unit circle: two bits reflect a quarter turn into the other three."""
     t = ((bits << 2) | 2).signed().to(REAL[bits.width]) * _quarter_turn_step(bits)
-    x, y = cosine_and_sine(t)
+    x, y = cosine(t, dtype), sine(t, dtype)
     x = (x.view(bits.dtype) | (bits & 1 << bits.width - 1)).view(x.dtype)
-    swap = (bits << 1).signed() < 0
-    return where(swap, y, x), where(swap, x, y)
+    return by_second_bit(bits, y, x), by_second_bit(bits, x, y)
 
 
-def cosine_and_sine(t: Lanes) -> tuple[Lanes, Lanes]:
-    """For |t| up to pi / 4."""
-    square = t * t
-    cosine = fma(square, polynomial(square, COSINE[t.dtype]), 1)
-    return cosine, fma(t * square, polynomial(square, SINE[t.dtype]), t)
+@portable
+def by_second_bit(bits: Lanes, if_set: Lanes, if_clear: Lanes) -> Lanes:
+    return where((bits << 1).signed() < 0, if_set, if_clear)
+
+
+@portable
+def cosine(t: Lanes, dtype: torch.dtype) -> Lanes:
+    """For |t| up to pi / 4, and a result of this dtype."""
+    return fma(square := t * t, polynomial(square, COSINE[t.dtype]), 1)
+
+
+@portable
+def sine(t: Lanes, dtype: torch.dtype) -> Lanes:
+    """For |t| up to pi / 4, and a result of this dtype."""
+    return fma(t * (square := t * t), polynomial(square, SINE[t.dtype]), t)
 
 
 def exp2_clamped(y: Lanes) -> Lanes:

@@ -218,7 +218,7 @@ def _cos_and_sin(x: Lanes) -> tuple[Lanes, Lanes]:
     for part in _QUARTER_TURN_PARTS:
         rest = lanes.fma(rounded - 1.5 * 2.0**52, -part, rest)
     quarters = rounded.signed().to(torch.int32)
-    cosine, sine = elementary.cosine_and_sine(rest.to(x.dtype))
+    cosine, sine = (f(rest.to(x.dtype), x.dtype) for f in (elementary.cosine, elementary.sine))
     odd, opposite = (quarters & 1) > 0, (quarters & 2) > 0
     cosine, sine = lanes.where(odd, -sine, cosine), lanes.where(odd, cosine, sine)
     return lanes.where(opposite, -cosine, cosine), lanes.where(opposite, -sine, sine)

@@ -10,7 +10,7 @@ import torch
 from torch import uint32, uint64
 
 from ..dtypes import dtype_name, natural_width
-from .elementary import LN2, REAL, float_below, full_turn, log2_unit, root
+from .elementary import LN2, REAL, float_below, full_turn, log2_unit, radius
 from .lanes import FormulaError, Lanes, constant, interleave, pairs, where
 from .philox import Draw
 from .tracing import Changes, Trace, Variable
@@ -87,12 +87,13 @@ class Rng:
         precision = self.dtype if self.dtype.is_floating_point else self.real
         if self._shares_blocks:
             radius_bits, angle_bits = pairs(self.draw().bits)
-            radius = root(-log2_unit(radius_bits, precision))
-            size, direction = interleave(radius, radius) * std, interleave(*full_turn(angle_bits))
+            reach = radius(radius_bits, precision)
+            size = interleave(reach, reach) * std
+            direction = interleave(*full_turn(angle_bits, precision))
         elif self._second_normal is None:
-            radius = root(-log2_unit(self.draw().bits, precision))
-            direction, other = full_turn(self.draw().bits)
-            size, self._second_normal = radius * std, radius * other
+            reach = radius(self.draw().bits, precision)
+            direction, other = full_turn(self.draw().bits, precision)
+            size, self._second_normal = reach * std, reach * other
         else:
             size, direction, self._second_normal = std, self._second_normal, None
         return size.apply("fma", size.dtype, size, direction, size.like(mean))

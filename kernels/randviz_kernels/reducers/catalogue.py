@@ -6,6 +6,8 @@ from .logsumexp import LOGSUMEXP
 REDUCTIONS = {
     "sum": sums.SUM,
     "mean": sums.MEAN,
+    "sum_scaled": sums.SUM_SCALED,
+    "mean_scaled": sums.MEAN_SCALED,
     "var": moments.spread(root=False, with_mean=False),
     "std": moments.spread(root=True, with_mean=False),
     "var_mean": moments.spread(root=False, with_mean=True),

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..dtypes import FLOATS, require_dtype
@@ -16,6 +17,7 @@ from .reducing import reduce
 from .spellings import MISSING, respelled
 
 Dims = int | Sequence[int] | None
+_DOUBLES = torch.float64, torch.complex128
 
 
 def var(
@@ -86,14 +88,14 @@ def sum(x: Tensor = MISSING, dim: Dims = None, keepdim: bool = False, **other: A
         return respelled(sum, x, dim, keepdim, other)
     if isinstance(x, Tensor) and not (x.is_floating_point() or x.is_complex()):
         return x.sum(dim, keepdim)  # type: ignore[arg-type]
-    return reduce("sum", x, dim, 0, keepdim)[0]
+    return reduce("sum_scaled" if _is_double(x) else "sum", x, dim, 0, keepdim)[0]
 
 
 def mean(x: Tensor = MISSING, dim: Dims = None, keepdim: bool = False, **other: Any) -> Tensor:
     """The mean over `dim`, or over everything."""
     if other:
         return respelled(mean, x, dim, keepdim, other)
-    return reduce("mean", x, dim, 0, keepdim)[0]
+    return reduce("mean_scaled" if _is_double(x) else "mean", x, dim, 0, keepdim)[0]
 
 
 def norm(
@@ -119,3 +121,7 @@ def logsumexp(
     if dim is MISSING:
         raise TypeError("logsumexp needs dim; None reduces everything")
     return reduce("logsumexp", x, dim, 0, keepdim)[0]
+
+
+def _is_double(x: Tensor) -> bool:
+    return getattr(x, "dtype", None) in _DOUBLES

@@ -1,6 +1,6 @@
-"""ARS-7, the counter generator on AES rounds from the paper that gives Philox (Salmon et al., 2011).
+"""ARS-7, a counter generator made of AES rounds (Salmon, Moraes, Dror and Shaw, 2011).
 
-With AES instructions it costs a quarter of Philox or less. A GPU has none, so it serves only the
+With AES instructions it costs less than Philox. A GPU has none, so it serves only the
 calls on a CPU's generator, which no other device has to repeat.
 """
 

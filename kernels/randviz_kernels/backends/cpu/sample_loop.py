@@ -27,7 +27,7 @@ AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 LANES, AVX512_LANES = 32, 64
 # An ordinary store reads its line first. From this size an output would not stay in the cache
 # anyway, so it is written past the cache.
-STREAMED_BYTES = int(__import__("os").environ.get("SB", 2**25))
+STREAMED_BYTES = 2**25
 
 
 def build(symbol: str, kernel: Kernel, uses_aes: bool) -> Any:

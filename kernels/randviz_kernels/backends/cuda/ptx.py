@@ -6,13 +6,16 @@ from typing import Any
 import torch
 from torch import float32, float64
 
-from ...language.elementary import float_below, unit, unit_less_one
+from ...language.elementary import LN2, float_below, unit, unit_less_one
 from ...language.lanes import Lanes, fma, polynomial
 
 _REGISTERS = {1: "r", 2: "h", 4: "r", 8: "l"}
 # From where, and with which Chebyshev fit of log2(1 + f) / f, a series takes over from lg2.
 _NEAR_ONE = 3 / 4, (1.4426959, -0.72118276, 0.48605058, -0.30583653, 0.5121341)
 _NEAR_ONE_16_BIT = 15 / 16, (1.442698, -0.7204943, 0.51671994)
+_RAISED = 2.0**-32 * (1 + 2.0**-22)
+# sin(t) / t in t^2, to 1.5e-6
+_SINE_16_BIT = 0.99999856, -0.16662472, 0.0081515063
 
 
 def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
@@ -37,6 +40,18 @@ def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
             # Given a plain `where`, LLVM packs the conditions into words and unpacks them.
             code = ".reg .pred p; setp.gt.f32 p, $1, $2; selp.f32 $0, $3, $4, p;"
             return _assembly(code, float32, [u, u.like(start), near, far])
+        case "radius", 32, (dtype,) if dtype.itemsize == 2:
+            # Near 1, the tangent takes over. Raising u by lg2's own error lets a maximum choose it.
+            logarithm = _instruction("lg2.approx.ftz.f32", fma(x.to(float32), _RAISED, 2.0**-33))
+            tangent = fma(x.signed().to(float32), -(2.0**-32) / LN2, -(2.0**-33) / LN2)
+            return _instruction("sqrt.approx.ftz.f32", tangent.at_least(-logarithm))
+        case "cosine", 32, (dtype,) if dtype.itemsize == 2:
+            return _instruction("cos.approx.ftz.f32", x)
+        case "sine", 32, (dtype,) if dtype.itemsize == 2:
+            return x * polynomial(x * x, _SINE_16_BIT)
+        case "by_second_bit", 32, (if_set, if_clear):
+            test = ".reg .pred p; .reg .b32 t; and.b32 t, $1, 0x40000000; setp.ne.u32 p, t, 0;"
+            return _assembly(f"{test} selp.f32 $0, $2, $3, p;", float32, [x, if_set, if_clear])
         case "log2_rough", 32, _:
             return _instruction("lg2.approx.ftz.f32", x)
         case "sign_bit", 64, _:  # a comparison would take a turn of the float64 unit
