@@ -138,7 +138,7 @@ def test_bad_input():
     with pytest.raises(ValueError, match="each dimension once"):
         rk.sum(x, (1, -1))
     with pytest.raises(TypeError, match="dim must be an integer"):
-        rk.var(x, True)
+        rk.sum(x, True)
     with pytest.raises(ValueError, match="correction"):
         rk.var(x, correction=math.nan)
     with pytest.raises(TypeError, match="int64; use one of"):
@@ -150,9 +150,9 @@ def test_bad_input():
 )
 def test_a_dim_that_only_equals_an_earlier_one_is_refused(device, good, bad):
     x = torch.ones(2, 3, device=device)
-    rk.var(x, good)
+    rk.mean(x, good)
     with pytest.raises(TypeError, match="dim must be an integer"):
-        rk.var(x, bad)
+        rk.mean(x, bad)
 
 
 def test_other_arguments_are_not_mistaken_for_earlier_ones(device):
