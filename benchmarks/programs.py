@@ -93,10 +93,11 @@ def programs(device):
         yield "build GPT-2 medium", *in_turns(gpt2, rk.enabled, rounds=2)
     yield "gamma-Poisson counts", *in_turns(counts(device), rk.enabled, calls)
     for name, step in steps.items():
-        yield name, *in_turns(step, rk.enabled, calls, 21 if step is small else 3)
+        rounds = 31 if step is small and device == "cuda" else 5 if step is small else 3
+        yield name, *in_turns(step, rk.enabled, calls, rounds)
         yield (
             f"{name}, recorded",
-            *in_turns(step, partial(watched, Recorder("")), calls, 21 if step is small else 3),
+            *in_turns(step, partial(watched, Recorder("")), calls, rounds),
         )
 
 
@@ -143,8 +144,8 @@ def shards(device):
 
 def main(device):
     torch.set_num_threads(min(8, os.cpu_count()))
-    rows = [(name, 1e3 * a, 1e3 * b, a / b) for name, a, b in programs(device)]
-    print(tabulate(rows, ["", "before, ms", "after, ms", "speedup"], "pipe", floatfmt=".4g"), "\n")
+    for name, before, after in programs(device):
+        print(f"{name}: {1e3 * before:.4g} ms, then {1e3 * after:.4g} ms: {before / after:.3g}×")
     print(tabulate(tiny_calls(device), ["", "torch, µs", "added"], "pipe", floatfmt=".1f"), "\n")
     print(tabulate(shards(device), "keys", "pipe", floatfmt=".0%"))
 

@@ -48,6 +48,8 @@ def microseconds(call, copies, calls=CALLS):
     for turn in range(calls):
         call(copies[turn % len(copies)])
     graph.capture_end()
+    # What an earlier call left in the cache could be read for free, or need writing back.
+    torch.empty(COPIED_BYTES // 4, device="cuda").sum()
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     graph.replay()
     start.record()
