@@ -132,7 +132,7 @@ def reductions():
 def shards():
     def drawn(law, *params):
         x = torch.empty(3, 48)
-        fill_box(law, x, params, Box.of((9, 160), (2, 64), x.shape), True, (5, 6))
+        fill_box(law, x, params, Box.of((9, 160), (2, 64), x.shape), True, (5, 0))
         return x
 
     compare("shard", lambda: drawn(normal.law, 0, 1), rtol=1e-5, atol=1e-6)

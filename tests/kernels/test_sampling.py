@@ -58,8 +58,9 @@ def test_a_call_like_an_earlier_one_is_still_checked(device):
     assert x._version > version
     with pytest.raises(ValueError, match="p must be from 0 to 1 throughout, not 2"):
         rk.bernoulli_(x, p.fill_(2))
-    with pytest.raises(RuntimeError, match="p requires grad"):
-        rk.bernoulli_(x, torch.ones_like(p, requires_grad=True))
+    rk.normal_(x, p)
+    with pytest.raises(RuntimeError, match="mean requires grad"):
+        rk.normal_(x, torch.ones_like(p, requires_grad=True))
 
     memory = torch.arange(50_001.0, device=device)
     rk.normal_(torch.empty_like(memory[1:]), memory[:-1], 0)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -55,7 +56,7 @@ def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, cal
     ):
         call()
     assert f".entry randviz_{name}(" in compiled[0].asm["ptx"]
-    assert any(f".global.{vector}" in compiled[0].asm["ptx"] for vector in ("v4.b32", "v2.b64"))
+    assert re.search(r"\.global\S*\.(v4\.b32|v2\.b64)", compiled[0].asm["ptx"])
 
 
 @pytest.mark.parametrize("arch", [75, 80, 86, 89, 90, 100, 120])

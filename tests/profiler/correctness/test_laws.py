@@ -122,7 +122,7 @@ def test_a_row_of_weights_for_each_draw(device):
 
     assert verdict(lambda w: w).verdict == "pass"
     assert not verdict(lambda w: w.pow(0.9))
-    assert "never gives" in verdict(lambda w: w + 1e-3).summary
+    assert "a probability of 0" in verdict(lambda w: w + 1e-3).summary
 
 
 def test_observe_chooses_what_is_judged(device):

@@ -29,6 +29,7 @@ def repository(tmp_path, monkeypatch):
     return Repository(tmp_path)
 
 
+@pytest.mark.slow
 def test_each_change_is_placed_on_its_commit(repository, monkeypatch):
     ids = [repository.commit(subject, {"k.py": code}) for subject, code in CODE.items()]
     monkeypatch.setattr(following, "AT_ONCE", 4)

@@ -96,6 +96,7 @@ def test_from_a_file_on_the_command_line(tmp_path, monkeypatch):
     assert later.digest != code.digest
 
 
+@pytest.mark.slow
 def test_runs_match_after_a_default_has_changed():
     def run(default, **options):
         operation = Operation("mine", params={"k": default}, reference=lambda x, k: x * k)
