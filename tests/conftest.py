@@ -32,7 +32,7 @@ def nist_sets():
     """NIST's Statistical Reference Datasets for univariate summary statistics."""
     path = PUBLIC_DATA / "nist_univariate.json"
     if not path.exists():
-        pytest.skip(f"{path.name} is absent")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path.name} is absent")
     return json.loads(path.read_text())["sets"]
 
 

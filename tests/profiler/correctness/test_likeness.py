@@ -138,6 +138,7 @@ def top_p(probs, crossing=True):
     )
 
 
+@pytest.mark.slow
 def test_a_token_that_only_one_function_gives_is_found(device):
     operation = Operation(
         "top_p",

@@ -89,6 +89,7 @@ def test_threads_that_wait_for_a_core_get_no_verdict_and_fail_the_gate(monkeypat
     assert randviz.compare(run, run).speedups.verdict.iloc[1] == "unclear"
 
 
+@pytest.mark.slow
 def test_a_strided_sweep_checks_strided_output():
     def dense_only(out):
         out.as_strided(out.shape, (1,)).normal_()
@@ -97,6 +98,7 @@ def test_a_strided_sweep_checks_strided_output():
     assert list(run.fits.verdict == "fail") == [False, True]
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_run_as_it_now_is(tmp_path):
     file, runs = tmp_path / "my kernel.py", []
     for sign in "+-":

@@ -107,6 +107,7 @@ def test_runs_match_after_a_default_has_changed():
     assert "the code of operation mine" in comparison.differences[0]
 
 
+@pytest.mark.slow
 def test_a_bare_distribution_passes_its_parameters_on():
     def sampler(out, a):
         return torch._standard_gamma(out.fill_(a))
@@ -124,6 +125,7 @@ def test_an_implementation_that_lacks_an_operation_is_skipped_or_refused():
         sweep(GAMMA, device="cpu")
 
 
+@pytest.mark.slow
 def test_an_array_that_comes_later_is_waited_for():
     class Later:
         """As a JAX array is: its values are ready only when they are asked for."""

@@ -41,6 +41,7 @@ def test_labels_stay_text(opened):
     assert page.locator(".rv img, .rv a[href]").count() == 0
 
 
+@pytest.mark.slow
 def test_a_large_run_is_small_and_draws_only_what_is_open(opened, tmp_path):
     run = made_up(ops="all", dtypes="all", sizes="2**3..2**32")
     assert len(run.timings) > 5000

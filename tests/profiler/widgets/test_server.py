@@ -168,6 +168,7 @@ def test_downloads_export_and_the_list_of_runs(board, folder):
     expect(board.locator("h2").first).to_have_text("mine is as fast as torch")
 
 
+@pytest.mark.slow
 def test_a_clicked_point_is_traced(nsys, board, folder):
     board.set_viewport_size({"width": 1280, "height": 680})
     sweep(board, "2**9..2**10")
