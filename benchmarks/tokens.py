@@ -95,6 +95,7 @@ def cases(device, quick):
         ROWS[device], vocabularies, (1, 3), (torch.bfloat16, torch.float32)
     ):
         torch.cuda.empty_cache()  # each graph leaves a pool of its own
+        time.sleep(0.2)  # the calls that follow a release of memory run slowly
         logits = (torch.randn(rows, count, device=device) * spread).to(dtype)
         copies = [
             logits.clone() for _ in range(min(CALLS, math.ceil(COPIED_BYTES / logits.nbytes)))
