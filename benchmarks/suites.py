@@ -89,7 +89,7 @@ SUITES: dict[str, Callable[[str], list[Selection]]] = {
 
 def joined(suite: str, device: str) -> Job:
     """One job for the whole suite, with every peer that is installed."""
-    others = PEERS[device] if suite in ("headline", "peers") else []
+    others = PEERS[device] if suite == {"cpu": "peers", "cuda": "headline"}[device] else []
     impls = ["torch", "randviz", *(peer for peer in others if not LIBRARIES[peer].missing())]
     whole = make_job(Selection("all", impls=impls, device=device, samples=SAMPLES[device]))
     cases = []
