@@ -13,7 +13,15 @@ from randviz.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SLOW_PAGES = ("check-kernel.md", "ci.md", "fit-checks.md", "operations.md", "speed-up.md", "tracing.md", "usage.md")
+SLOW_PAGES = (
+    "check-kernel.md",
+    "ci.md",
+    "fit-checks.md",
+    "operations.md",
+    "speed-up.md",
+    "tracing.md",
+    "usage.md",
+)
 
 
 def blocks(page, language):

@@ -60,6 +60,11 @@ def is_transformed() -> bool:
     return bool(_C._are_functorch_transforms_active())
 
 
+def is_batched(x: Tensor) -> bool:
+    """By `vmap`, or by autograd's `is_grads_batched`."""
+    return is_from_torch_func(x) or bool(_C._functorch.is_legacy_batchedtensor(x))
+
+
 def is_sharded(x: object) -> bool:
     """Whether it is a DTensor. There is none until their module has been imported."""
     return isinstance(x, getattr(sys.modules.get(DTENSOR_MODULE), "DTensor", ()))

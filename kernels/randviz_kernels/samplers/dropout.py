@@ -12,7 +12,7 @@ from ..language.rng import Rng
 from ..language.rules import within
 from ..runtime import compiling, guards, keys, layout, parameters
 from ..runtime.filling import fill
-from ..runtime.internals import is_sharded
+from ..runtime.internals import is_batched, is_sharded
 from ..runtime.keys import Key
 from ..runtime.recipes import Typed
 from ..runtime.sampler import sampler
@@ -89,6 +89,9 @@ class _Differentiable(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        if not is_compiling() and (grad.layout != torch.strided or is_batched(grad)):
+            ones = torch.ones(grad.shape, dtype=grad.dtype, device=grad.device)
+            return grad * _drop(ones, *ctx.mask), None, None, None
         return _drop(grad, *ctx.mask), None, None, None
 
 

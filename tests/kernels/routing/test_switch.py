@@ -186,6 +186,17 @@ def test_checkpointing_replays_the_mask_under_autocast(device, reentrant):
     assert routed() == {"dropout"}
 
 
+def test_dropout_passes_back_batched_and_sparse_gradients(device):
+    x, rows = torch.ones(5, 4, device=device, requires_grad=True), torch.tensor([1], device=device)
+    with rk.enabled():
+        y = functional.dropout(x)
+    eye = torch.eye(20, device=device).view(20, 5, 4)
+    (batched,) = torch.autograd.grad(y, x, eye, retain_graph=True, is_grads_batched=True)
+    assert torch.equal(batched.sum(0), y)
+    functional.embedding(rows, y, sparse=True).sum().backward()
+    assert torch.equal(x.grad.to_dense()[1], y[1])
+
+
 def test_watching_the_operators_does_not_change_a_cpus_dropout():
     x = torch.randn(40, 50).T
     with rk.enabled():
