@@ -39,7 +39,8 @@ class Summary:
         code = tuple((label, version.digest) for label, version in record.code.items())
         failed = sum(point.status != "ok" for point in record.points)
         time, plan = measured_at(record.created), run.plan
-        return Summary(time, plan.command, _selection(plan), code, run.complete, failed)
+        what = f"profile of {record.profile.program}" if record.profile else _selection(plan)
+        return Summary(time, plan.command, what, code, run.complete, failed)
 
 
 def _selection(plan: Plan) -> str:
