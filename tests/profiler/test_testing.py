@@ -16,6 +16,7 @@ def test_assert_fits_fails_with_the_findings():
     assert "pass" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_assert_not_slower_judges_the_candidate_alone():
     def slow_and_wrong(out):
         time.sleep(0.003)

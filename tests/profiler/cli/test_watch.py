@@ -23,6 +23,7 @@ def folder(tmp_path, monkeypatch):
     Path("pause.py").write_text("SECONDS = 0.02")
 
 
+@pytest.mark.slow
 def test_it_runs_at_each_save_outlives_a_mistake_and_compares_with_the_run_before():
     command = [sys.executable, "-m", "randviz", "run", "--impl", "k.py:f", *QUICK, "--watch"]
     log = Path("log")

@@ -188,6 +188,7 @@ def test_a_law_that_will_not_do_is_explained(law, message):
         check(draw_gamma, Operation("mine", inputs=concentrations, law=law))
 
 
+@pytest.mark.slow
 def test_a_token_sampler_gets_a_verdict_with_the_defaults(device):
     tokens = Operation(
         "tokens", inputs=normal_inputs, law=lambda x: distributions.Categorical(logits=x)

@@ -89,6 +89,7 @@ def test_a_file_that_was_edited_after_its_import_is_refused(mylib, tmp_path):
     assert pack_function(importlib.reload(mylib).fill).parcel.digest != digest
 
 
+@pytest.mark.slow
 def test_sweep_agrees_with_check(mylib):
     def in_double(out):
         assert torch.get_default_dtype() == torch.float64

@@ -1,3 +1,5 @@
+import pytest
+
 import randviz
 
 SMALL = {"device": "cpu", "samples": 2**16}
@@ -14,11 +16,13 @@ def verdicts(impls):
     return list(randviz.sweep(impls=impls, sizes=[64], threads=1, **SMALL).fits.verdict)
 
 
+@pytest.mark.slow
 def test_each_checkout_runs_its_own_modules(tmp_path):
     impls = [checkout(tmp_path / "a", "normal_"), checkout(tmp_path / "b", "zero_")]
     assert verdicts(impls) == ["pass", "fail"]
 
 
+@pytest.mark.slow
 def test_a_module_beside_the_file_beats_an_installed_one(tmp_path):
     assert verdicts(["randviz", checkout(tmp_path, "zero_", "randviz_kernels")]) == ["pass", "fail"]
 

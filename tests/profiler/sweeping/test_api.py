@@ -63,6 +63,7 @@ def test_every_kind_of_failure_marks_its_point_and_the_sweep_goes_on():
     assert all(part in cause for part, cause in zip(causes, mine.cause, strict=True))
 
 
+@pytest.mark.slow
 def test_threads_are_set_and_too_many_are_flagged():
     def needs_its_threads(out):
         assert torch.get_num_threads() in (1, os.cpu_count() + 1)
@@ -73,6 +74,7 @@ def test_threads_are_set_and_too_many_are_flagged():
 
 
 @pytest.mark.skipif(sys.platform != "linux" or core_count() < 2, reason="needs Linux and two cores")
+@pytest.mark.slow
 def test_threads_that_wait_for_a_core_get_no_verdict_and_fail_the_gate(monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)  # `./dev test` sets it
 
@@ -150,6 +152,7 @@ def test_an_illegal_access_costs_one_point():
     assert "CUDA" in timings.cause[0]
 
 
+@pytest.mark.slow
 def test_a_worker_exits_in_order_so_that_a_profiler_can_flush(tmp_path):
     script = f"""
 import atexit, pathlib, randviz

@@ -135,6 +135,7 @@ def test_every_part_of_a_timed_output_is_verified(device, side):
         assert any(finding in s for s in run.checks[list(faults).index(name)].findings), found[name]
 
 
+@pytest.mark.slow
 def test_small_sizes_and_the_gaps_of_a_view_are_verified(device):
     impls = {
         "gaps": lambda out: out.as_strided([2 * len(out) - 1], [1]).normal_(),
@@ -150,11 +151,12 @@ def test_small_sizes_and_the_gaps_of_a_view_are_verified(device):
     assert "At size 8 it could not be timed: ZeroDivisionError" in found["raises"]
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("float32", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("op", ["var", pytest.param("mean", marks=pytest.mark.slow), "sum"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize("op", ["var", "mean", "sum"])
 @pytest.mark.parametrize(
     ("device", "size"), [("cpu", 2**21), pytest.param("cuda", 2**30, marks=pytest.mark.gpu)]
 )
+@pytest.mark.slow
 def test_every_part_of_a_reductions_input_matters(op, dtype, device, size):
     reduce, memory = getattr(torch, op), {}
 
@@ -193,6 +195,7 @@ def test_every_part_of_a_reductions_input_matters(op, dtype, device, size):
     assert "impossible" not in run.timings["flags"][0]
 
 
+@pytest.mark.slow
 def test_a_time_that_the_memory_cannot_give_has_no_verdict(device):
     impls = {"torch": "torch", "ours": "randviz", "idle": lambda x: x[0]}
     run = randviz.sweep(

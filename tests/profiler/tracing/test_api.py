@@ -54,6 +54,7 @@ def test_a_capture_holds_the_cases_and_no_secret(nsys, canary, way, device, tmp_
     assert randviz.open_trace(export).summary.equals(run.trace.summary)
 
 
+@pytest.mark.slow
 def test_a_users_own_profile_of_a_sweep_shows_the_ranges(nsys, device, tmp_path):
     script = f"import randviz; randviz.sweep(impls='torch', sizes=[64], device='{device}', fit=0)"
     options = ["-t", "nvtx" if device == "cpu" else "cuda,nvtx", "-s", "none", "--cpuctxsw=none"]

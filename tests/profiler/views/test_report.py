@@ -62,6 +62,7 @@ def test_printing_draws_the_figures_below_the_fold(opened):
     expect(page.locator(".plot-container")).to_have_count(15)
 
 
+@pytest.mark.slow
 def test_a_study_has_a_picture_on_the_first_screen_in_either_theme(opened, page):
     page.set_viewport_size({"width": 1280, "height": 680})
     opened(made_up({"randviz": 2}, study="normal"))

@@ -117,6 +117,7 @@ def test_run_draws_curves_checks_and_causes_that_survive_a_reload(board, served)
     assert not [area for area in kernel.memory_maps() if "libtorch" in area.path]
 
 
+@pytest.mark.slow
 def test_points_stream_in_are_saved_as_they_come_and_cancel_keeps_them(board, folder):
     choose(board, "1000,2000,3000", fit=False)
     press(board, "Run")
