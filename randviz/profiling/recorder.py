@@ -20,8 +20,10 @@ from randviz.operations.parameters import is_plain
 from randviz.privacy import without_home
 from randviz.profiling.naming import named
 from randviz.results.profiles import Calls, Profile
+from randviz_kernels.dtypes import dtype_name
 from randviz_kernels.routing import switch
 from randviz_kernels.routing.route import Args, Kwargs, Route
+from randviz_kernels.runtime.guards import PLAIN
 
 MOST_KINDS = 5_000  # of call; a program whose shapes never repeat would have no end of them
 # A pair of CUDA events costs the host about 15 us, so after the first few calls most go untimed.
@@ -125,7 +127,7 @@ class Recorder:
             self._left_out += 1
             return None
         op, x, params = named(route.op, args, kwargs)
-        if type(x) not in (torch.Tensor, torch.nn.Parameter) or x.is_nested:
+        if type(x) not in PLAIN or x.is_nested:
             return None  # its own calls on plain tensors are seen
         self._was_enabled |= switch.is_enabled()
         tensors = {name: value for name, value in params.items() if torch.is_tensor(value)}
@@ -133,7 +135,7 @@ class Recorder:
         first = {
             "op": op,
             "params": {name: v if is_plain(v) else "tensor" for name, v in params.items()},
-            "dtype": str(x.dtype).removeprefix("torch."),
+            "dtype": dtype_name(x.dtype),
             "shape": tuple(x.shape),
             "device": str(x.device).removesuffix(":0"),
             "line": f"{_shown(line[0])}:{line[1]}" if line else "",
@@ -172,7 +174,7 @@ def _is_captured(device: str) -> bool:
 
 
 def _likeness(value: Any) -> Any:
-    if type(value) in (torch.Tensor, torch.nn.Parameter) and not value.is_nested:
+    if type(value) in PLAIN and not value.is_nested:
         return value.dtype, value.shape, value.get_device()
     if isinstance(value, torch.Tensor | torch.Generator):
         return type(value)

@@ -59,7 +59,7 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
         observed=tuple(observed.tolist()),
         expected=shortened(exact * samples, 5),
         residuals=shortened(sigmas(observed, samples, low, high), 2),
-        band=round(float(-special.ndtri(0.005 / len(observed))), 2),
+        band=residual_band(len(observed)),
         law_quantiles=places(_quantiles(band, x, ranks)),
         sample_quantiles=places(
             kept[(ranks * len(kept)).astype(int)] if len(kept) else ranks * np.nan
@@ -76,6 +76,11 @@ def draw_picture(band: Band, counts: Ints, kept: Floats, caption: str) -> Pictur
             )
         },
     )
+
+
+def residual_band(bars: int) -> float:
+    """In sigmas. A sound sampler keeps all its bars within this, 99 times in 100."""
+    return round(float(-special.ndtri(0.005 / bars)), 2)
 
 
 def shortened(values: Floats, digits: int) -> tuple[float, ...]:

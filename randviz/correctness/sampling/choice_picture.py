@@ -1,11 +1,10 @@
 """One row's draws against its law, by rank."""
 
 import numpy as np
-from scipy import special
 
 from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.bounds import sigmas
-from randviz.correctness.distributions.picture import shortened
+from randviz.correctness.distributions.picture import residual_band, shortened
 from randviz.correctness.fit import Picture, Tail
 
 _MOST_BARS = 64
@@ -37,7 +36,7 @@ def draw_row(counts: Ints, mass: Floats, low: Floats, high: Floats, caption: str
         observed=tuple(observed.tolist()),
         expected=shortened(expected * samples, 5),
         residuals=shortened(sigmas(observed, samples, least, np.minimum(most, 1)), 2),
-        band=round(float(-special.ndtri(0.005 / len(observed))), 2),
+        band=residual_band(len(observed)),
         law_quantiles=tuple(ends[1:][np.searchsorted(law[:-1], shares)].tolist()),
         sample_quantiles=tuple(ends[1:][np.searchsorted(seen[:-1], shares)].tolist()),
         lower_tail=Tail(x=(), observed=(), expected=()),
