@@ -13,10 +13,12 @@ from randviz.views.sheet import DOUBTS, Reading, Sheet
 
 def conclusion(sheet: Sheet, running: bool = False) -> list[Statement]:
     """A wrong result comes before any speedup."""
-    fits = list(_fits(sheet, running))
     if (profile := sheet.record.profile) and not sheet.comparison:
-        doubts = [s for s in fits if s.tone != "good" and not s.headline.startswith("torch fails")]
+        # The profile's own statements report the baseline's failures, with the lines that call it.
+        checked = _fits(sheet, running, omit_failures_of=sheet.baseline)
+        doubts = [statement for statement in checked if statement.tone != "good"]
         return [*profile_statements(sheet, profile), *(doubts if sheet.readings else [])]
+    fits = list(_fits(sheet, running))
     failures = [statement for statement in fits if statement.tone == "bad"]
     speeds = sorted(_speeds(sheet), key=lambda statement: not statement.tone)
     return [*failures, *_order(sheet), *_suspect_times(sheet), *speeds, *fits[len(failures) :]]
@@ -184,7 +186,7 @@ def _figures(sheet: Sheet, readings: list[Reading]) -> str:
     return f"Geometric mean {mean} over {points} ({tally}). Best {best}, worst {worst}."
 
 
-def _fits(sheet: Sheet, running: bool) -> Iterator[Statement]:
+def _fits(sheet: Sheet, running: bool, omit_failures_of: str | None = None) -> Iterator[Statement]:
     by_verdict: dict[str, dict[str, list[Check]]] = defaultdict(lambda: defaultdict(list))
     for check in sheet.run.planned_checks:
         by_verdict[check.fit.verdict][check.case.impl].append(check)
@@ -214,6 +216,8 @@ def _fits(sheet: Sheet, running: bool) -> Iterator[Statement]:
         waiting = 0
     for verdict, claim in claims.items():
         for impl, checks in by_verdict[verdict].items():
+            if verdict == "fail" and impl == omit_failures_of:
+                continue
             reasons = (f"{places([c])}: {c.fit.summary.rstrip('.')}" for c in checks)
             headline = claim.format(impl, share(impl, checks))
             yield Statement(TONES[verdict], headline, units.some_of(reasons) + ".")

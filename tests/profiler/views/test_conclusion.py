@@ -1,6 +1,7 @@
 import pytest
 
 import randviz
+from randviz.results.profiles import Calls, Profile
 from randviz.results.record import Check
 from randviz.views.conclusion import conclusion
 from randviz.views.sheet import Sheet
@@ -92,6 +93,26 @@ def test_a_check_that_could_not_run_is_no_pass():
     said = headlines(edited(run, checks=(kept, lost)))
     assert said[0] == ("bad", "mine has not completed its fit check")
     assert not any("pass" in headline for _, headline in said)
+
+
+def profiled(run):
+    where = {"op": "normal", "params": {}, "dtype": "float32", "shape": (1024,), "device": "cpu"}
+    calls = Calls(**where, line="train.py:12", count=10, time_s=0.5, stays="")
+    return edited(run, profile=Profile(program="train.py", wall_s=1, threads=1, calls=(calls,)))
+
+
+@pytest.mark.parametrize(("baseline", "other"), [("torch", "mine"), ("mine", "torch")])
+def test_a_profile_reports_each_failure_once(baseline, other):
+    run = made_up(verdicts={"torch": "fail", "mine": "fail"}, baseline=baseline)
+    assert [headline for tone, headline in headlines(profiled(run)) if tone == "bad"] == [
+        "torch's normal in float32 is biased",
+        f"{other} fails its fit check",
+    ]
+
+
+def test_a_profile_reports_an_inconclusive_check_of_the_baseline():
+    run = profiled(made_up(verdicts={"torch": "inconclusive"}))
+    assert ("warn", "torch is inconclusive in its fit check") in headlines(run)
 
 
 def test_coarse_is_named_and_is_no_failure():
