@@ -22,19 +22,6 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
     if not (picture := fit.picture) or not picture.samples:
         return None
     data = [*histogram(picture, colour), *quantiles(picture, colour), *tails(picture, colour)]
-    band = {
-        "type": "rect",
-        "layer": "below",
-        "line": {"width": 0},
-        "fillcolor": translucent(MUTED, 0.14),
-    } | {
-        "xref": "x2 domain",
-        "x0": 0,
-        "x1": 1,
-        "yref": "y2",
-        "y0": -picture.band,
-        "y1": picture.band,
-    }
     unit = "probability" if picture.discrete else "share per decade" if picture.log_x else "density"
     headings = [
         heading("", f"{unit}, and the law"),
@@ -42,29 +29,48 @@ def fit_figure(fit: Fit, colour: str = "#0072B2") -> Spec | None:
         heading("3", "Q-Q, against the law"),
         heading("4", "tails, from the median" if picture.heavy else "tails: share beyond"),
     ]
-    shapes = [band]
+    shapes = [_residual_band(picture)]
     if picture.cut is not None:
-        line = {"color": BAD, "width": 1, "dash": "dash"}
-        label = {
+        shapes.append(_cut_line(picture))
+    layout = {"height": 280, "bargap": 0, "shapes": shapes, "annotations": headings}
+    return {"data": data, "layout": layout | _axes(picture)}
+
+
+def _residual_band(picture: Picture) -> Spec:
+    return {
+        "type": "rect",
+        "layer": "below",
+        "line": {"width": 0},
+        "fillcolor": translucent(MUTED, 0.14),
+        "xref": "x2 domain",
+        "x0": 0,
+        "x1": 1,
+        "yref": "y2",
+        "y0": -picture.band,
+        "y1": picture.band,
+    }
+
+
+def _cut_line(picture: Picture) -> Spec:
+    """Marks the rank beyond which a filter such as top-k keeps no token."""
+    return {
+        "type": "line",
+        "line": {"color": BAD, "width": 1, "dash": "dash"},
+        "label": {
             "text": "cut",
             "textposition": "end",
             "textangle": 0,
             "xanchor": "right" if picture.log_x else "left",
             "yanchor": "top",
-        }
-        shapes.append(
-            {"type": "line", "line": line, "label": label | {"font": {"color": BAD, "size": 11}}}
-            | {
-                "xref": "x",
-                "x0": picture.cut,
-                "x1": picture.cut,
-                "yref": "y domain",
-                "y0": 0,
-                "y1": 1,
-            }
-        )
-    layout = {"height": 280, "bargap": 0, "shapes": shapes, "annotations": headings}
-    return {"data": data, "layout": layout | _axes(picture)}
+            "font": {"color": BAD, "size": 11},
+        },
+        "xref": "x",
+        "x0": picture.cut,
+        "x1": picture.cut,
+        "yref": "y domain",
+        "y0": 0,
+        "y1": 1,
+    }
 
 
 def _axes(picture: Picture) -> Spec:
