@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from randviz.correctness.counting.counts import Counts, Floats, Ints
-from randviz.correctness.distributions import resolution, shape, support
+from randviz.correctness.distributions import resolution, shape, support, wording
 from randviz.correctness.distributions.band import Band, build_band, rounding_modes
 from randviz.correctness.distributions.bounds import Evidence
 from randviz.correctness.distributions.levels import Level, full_level
@@ -48,8 +48,7 @@ class GroupTests:
         return by_bin[self.model.binning.spans[self.index]][self.group.bins.allowed]
 
     def labelled(self, sentence: str) -> str:
-        label = self.group.label
-        return f"Where {label}, {sentence[0].lower()}{sentence[1:]}" if label else sentence
+        return wording.labelled(self.group.label, sentence)
 
     def violations(self) -> Iterator[str]:
         span = self.model.binning.spans[self.index]

@@ -14,8 +14,6 @@ from randviz.correctness.distributions.model import Model
 from randviz.correctness.distributions.picture import draw_picture
 from randviz.correctness.fit import BLUNT, Judgement, Verdict
 
-FALSE_ALARM_RATE = 1e-6
-
 _NEVER = 2.0**-50  # a probability: even the largest check, of 2^40 samples, would not meet it
 _MOST_FINDINGS = 3  # of each kind
 _COARSE_NOTE = "That is short of full precision, but no worse than a 24-bit uniform would give."

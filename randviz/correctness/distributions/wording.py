@@ -4,13 +4,15 @@ import math
 
 from randviz.correctness.distributions.cells import Cells
 
+_LEAST_DIGITS = 3
 
-def pair(a: float, b: float, least_digits: int = 3) -> tuple[str, str]:
+
+def pair(a: float, b: float) -> tuple[str, str]:
     """Two numbers, to the digit after the first in which they differ."""
     if isinstance(a, int) and isinstance(b, int):
         return f"{a:,}", f"{b:,}"
     apart = next((d for d in range(1, 17) if f"{a:.{d}g}" != f"{b:.{d}g}"), 0)
-    digits = max(least_digits, apart + 1)
+    digits = max(_LEAST_DIGITS, apart + 1)
     return f"{a + 0.0:.{digits}g}", f"{b + 0.0:.{digits}g}"
 
 
@@ -28,6 +30,16 @@ def against(hits: int, trials: int, p: float, claim: str, noun: str = "values") 
         share = f"{hits:,} of {trials:,}" if hits else f"None of {trials:,}"
         due = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
     return f"{share} {noun} {claim}; expected {due if expected >= 0.005 else 'none'}."
+
+
+def prefixed(clause: str, sentence: str) -> str:
+    """As in "From row 3, none of 100 values..."."""
+    return f"{clause}, {sentence[0].lower()}{sentence[1:]}"
+
+
+def labelled(label: str, sentence: str) -> str:
+    """A finding about the elements that `label` describes. An empty label means all of them."""
+    return prefixed(f"Where {label}", sentence) if label else sentence
 
 
 def _value(cells: Cells, index: int) -> str:

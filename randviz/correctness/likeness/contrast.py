@@ -1,12 +1,14 @@
 """One result of the function beside the same result of the trusted function, round after round."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from randviz.correctness.counting.counts import Floats
+from randviz.correctness.distributions.picture import shortened
 from randviz.correctness.distributions.wording import pair
 from randviz.correctness.fit import Likeness
 from randviz.correctness.likeness.evidence import Tally
@@ -15,6 +17,7 @@ from randviz.correctness.likeness.history import History
 
 _KEPT = 512  # values from each round, for the figure
 _BARS = 40
+_DIGITS = 6  # of each number that is stored for the figure
 _PLACES = tuple(f"{side} the {mark}" for mark in LANDMARKS for side in ("below", "above"))
 _MOST_FINDINGS = 2
 
@@ -146,10 +149,7 @@ class Contrast:
             else np.histogram_bin_edges([], _BARS, (low, high))
         )
         tails = np.linspace(0.002, 0.998, 33)
-
-        def short(values: Floats) -> tuple[float, ...]:
-            return tuple(float(f"{value:.6g}") for value in values)
-
+        short = partial(shortened, digits=_DIGITS)
         shares = [short(np.histogram(x, edges)[0] / len(x)) for x in (ours, theirs)]
         quantiles = [short(np.quantile(x, tails, method="nearest")) for x in (ours, theirs)]
         places = [short(self._yardstick.overall(means)) for means in self._means("near")]

@@ -8,7 +8,7 @@ from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.bounds import Evidence, chi_square, sigmas, worst_binomial
 from randviz.correctness.distributions.categories import Categories
 from randviz.correctness.distributions.verdict import threshold_for
-from randviz.correctness.distributions.wording import against
+from randviz.correctness.distributions.wording import against, prefixed
 from randviz.correctness.fit import Picture
 from randviz.correctness.sampling.choice_picture import draw_row
 
@@ -61,7 +61,7 @@ class Counts:
         )
         sentence = against(int(counts.flat[at]), int(trials.flat[at]), float(chance), claim)
         where = f"From row {self._first_row(line)}"
-        return line, Evidence(log_p, f"{where}, {sentence[0].lower()}{sentence[1:]}")
+        return line, Evidence(log_p, prefixed(where, sentence))
 
     def _rare_indices(self) -> Evidence:
         """Over all rows, the draws with a chance below each power of two. Their count varies less

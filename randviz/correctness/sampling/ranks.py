@@ -24,7 +24,7 @@ from randviz.correctness.distributions.model import build_model
 from randviz.correctness.distributions.picture import draw_picture
 from randviz.correctness.distributions.reading import Distribution, one_law
 from randviz.correctness.distributions.verdict import threshold_for
-from randviz.correctness.distributions.wording import against
+from randviz.correctness.distributions.wording import against, labelled
 from randviz.correctness.fit import BLUNT, Judgement, Verdict
 from randviz.correctness.pieces import Index, pieces
 from randviz.correctness.sampling.ranking import Ranked, rank_values
@@ -211,6 +211,4 @@ def _misfit(histograms: Ints, labels: list[str], ends: tuple[str, str]) -> Evide
     claim = f"lie in the {end} {100 * tails.flat[at]:.3g}% of their own law"
     sentence = against(int(hits.flat[at]), int(trials.flat[at]), float(tails.flat[at]), claim)
     label = ["", *labels][at // len(_EDGES)]
-    return Evidence(
-        log_p, f"Where {label}, {sentence[0].lower()}{sentence[1:]}" if label else sentence
-    )
+    return Evidence(log_p, labelled(label, sentence))
