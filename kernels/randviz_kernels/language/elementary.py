@@ -48,6 +48,7 @@ TANGENT_SIZE = 256
 LN2 = math.log(2)
 REAL = {32: float32, 64: float64}
 FRACTION_BITS = {32: 23, 64: 52}
+_EXPONENT_BIAS = {32: 127, 64: 1023}
 
 
 def unit(bits: Lanes) -> Lanes:
@@ -154,19 +155,27 @@ def exp2(y: Lanes) -> Lanes:
 
 
 @portable
-def exp2_falling(y: Lanes) -> Lanes:
-    """2^y for y <= 0, though far below 0 it may be the least normal float. +inf and NaN stay."""
-    return where(y <= 0, exp2_clamped(y), y)
+def exp2_to_zero(y: Lanes) -> Lanes:
+    """2^y for y <= 0, and exactly 0 below the normal floats. NaN stays."""
+    bias = _EXPONENT_BIAS[y.width]
+    power, scale = _split_power(where(y < -bias, -bias, y), 1)
+    return power * scale
 
 
 @portable
-def exp2_to_zero(y: Lanes) -> Lanes:
-    """2^y for y <= 0, and exactly 0 below the normal floats. NaN stays."""
-    shift, bias = FRACTION_BITS[y.width], 127 if y.width == 32 else 1023
-    y = where(y < -bias, -bias, y)
-    rounded = y + (1.5 * 2.0**shift + bias)  # its low bits are the exponent field of the result
-    f = y - (rounded - (1.5 * 2.0**shift + bias))
-    return fma(f, polynomial(f, EXP2[y.dtype]), 1) * (rounded.signed() << shift).view(y.dtype)
+def add_decay(x: Lanes, total: Lanes) -> Lanes:
+    """total + e^-|x|. The term is exactly 0 below the normal floats, and NaN stays."""
+    end = _EXPONENT_BIAS[x.width] * LN2
+    return fma(*_split_power(where(abs(x) > end, end, abs(x)), -1 / LN2), total)
+
+
+def _split_power(x: Lanes, factor: float) -> tuple[Lanes, Lanes]:
+    """2^(x * factor), as a value near 1 and a power of two."""
+    shift = FRACTION_BITS[x.width]
+    large = 1.5 * 2.0**shift + _EXPONENT_BIAS[x.width]
+    rounded = fma(x, factor, large)  # its low bits are the exponent field of the power of two
+    f = fma(x, factor, large - rounded)
+    return fma(f, polynomial(f, EXP2[x.dtype]), 1), (rounded.signed() << shift).view(x.dtype)
 
 
 @portable

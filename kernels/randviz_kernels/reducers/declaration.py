@@ -58,7 +58,7 @@ class Reduction:
         empty: The result where there is no input.
         neutral: An input that changes no state. With a `pivot`, that serves instead.
         in_float64: Whether the state is float64 even for narrower inputs, or else float32.
-        at_once: How many vectors a step on a CPU should get, if it has a fixed cost to spread.
+        at_once: How many vectors a step should get, if it has a fixed cost to spread.
         pivot: If given, the state is a total and squares about `pivot(x)`, where x is a typical
             input. float64 inputs are then also rescaled where their squares would leave the range.
         results: How many `finish` gives.

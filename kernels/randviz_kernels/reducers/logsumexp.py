@@ -1,7 +1,7 @@
 """logsumexp in one pass. The state is the largest input, and the sum of exp(x - largest).
 
-The largest is kept finite, so that no infinity is subtracted from another: an input of infinity
-makes the sum infinite instead.
+No infinity is subtracted from another. An input of infinity adds nothing to the sum, and shows as
+the largest input instead.
 """
 
 import math
@@ -11,36 +11,43 @@ import torch
 from torch import Tensor
 
 from ..dtypes import working
-from ..language.elementary import LN2, exp2_falling
+from ..language.elementary import add_decay
 from ..language.lanes import Lanes, fma, where
 from ..language.math import log
 from .declaration import Backward, Reduction, State, Summary
 
 
-def _exp(x: Lanes) -> Lanes:
-    return exp2_falling(x * (1 / LN2))
+def _finite(largest: Lanes) -> Lanes:
+    return largest.at_most(torch.finfo(largest.dtype).max)
+
+
+def _decay(x: Lanes) -> Lanes:
+    return add_decay(x, x.like(-0.0))  # unlike adding 0.0, this costs no instruction
 
 
 def _step(state: State, inputs: Iterable[Lanes], _: Lanes) -> State:
-    largest, total = state
-    new, vectors = largest, list(inputs)
+    before, total = state
+    first, *rest = vectors = list(inputs)
+    largest = before
     for x in vectors:
-        new = x.at_least(new)
-    new = new.at_most(torch.finfo(new.dtype).max)
-    first, *rest = (_exp(x - new) for x in vectors)
-    return new, fma(total, _exp(largest - new), sum(rest, first))
+        largest = x.at_least(largest)
+    shift = _finite(largest)
+    added = _decay(first - shift)
+    for x in rest:
+        added = add_decay(x - shift, added)
+    return largest, fma(total, _decay(before - shift), added)
 
 
 def _combine(first: State, second: State) -> State:
     (a, a_total), (b, b_total) = first, second
     lesser, greater = where(a < b, a_total, b_total), where(a < b, b_total, a_total)
-    return a.at_least(b), fma(lesser, _exp(-abs(a - b)), greater)
+    return a.at_least(b), fma(lesser, _decay(_finite(a) - b), greater)
 
 
 def _finish(summary: Summary) -> tuple[Lanes]:
-    """The largest input adds 1 to the sum, so with less than that all were -inf."""
+    """A finite largest input adds 1 to the sum, so with less than that it is an infinity."""
     largest, total = summary.state
-    return (where(total < 0.5, -math.inf, largest + log(total)),)
+    return (where(total < 0.5, largest * math.inf, largest + log(total)),)
 
 
 def _softmax(call: Backward) -> Tensor:

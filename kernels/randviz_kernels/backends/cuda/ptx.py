@@ -56,8 +56,10 @@ def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
             return _instruction("lg2.approx.ftz.f32", x)
         case "sign_bit", 64, _:  # a comparison would take a turn of the float64 unit
             return (x.view(torch.uint64) >> 32).to(torch.uint32) >> 31
-        case "exp2" | "exp2_falling" | "exp2_to_zero", 32, _:
+        case "exp2" | "exp2_to_zero", 32, _:
             return _instruction("ex2.approx.ftz.f32", x)
+        case "add_decay", 32, (Lanes() as total,):
+            return _instruction("ex2.approx.ftz.f32", abs(x) * (-1 / LN2)) + total
         case "reciprocal", 32, _:
             return _instruction("rcp.approx.ftz.f32", x)
         case "root", 32, _:
