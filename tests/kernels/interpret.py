@@ -13,6 +13,7 @@ import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
 import randviz_kernels as rk
+from randviz_kernels.backends.cuda import arrivals as counting
 from randviz_kernels.backends.cuda import flags, launch, sample_looped, source
 from randviz_kernels.runtime import keys, targets
 from randviz_kernels.runtime.plans import PLANS
@@ -27,22 +28,24 @@ from tests.kernels.language.test_philox import KNOWN, answer
 @contextmanager
 def through_triton(run):
     """Send CPU tensors to the CUDA target, with `run` in place of its launch."""
-    load = targets.load
+    load, counters = targets.load, torch.zeros(counting.MOST_COUNTERS, dtype=torch.int64)
     PLANS.clear()
     with (
         mock.patch.object(targets, "load", lambda _, job: load(True, job)),
         mock.patch.object(launch.Program, "launch", lambda *arguments: run(*arguments)),
+        mock.patch.object(counting, "counters", lambda *_: counters.data_ptr()),
         mock.patch.object(keys, "capturing", lambda _: False),
         mock.patch.object(flags, "lowered", ctypes.c_int32),
         mock.patch.object(flags, "is_raised", lambda flag, _: flag.value),
     ):
         try:
             yield
+            assert not counters.any()
         finally:
             PLANS.clear()
 
 
-def interpret(program, device, programs, *arguments):
+def interpret(program, device, programs, arguments):
     # The interpreter would type each number by its size; compiled kernels take 64 bits.
     handles = (TensorHandle(np.array([n], dtype=np.uint64), tl.uint64) for n in arguments)
     program.define()[(programs,)](*(tl.tensor(handle, tl.uint64) for handle in handles))
@@ -145,6 +148,8 @@ def choices():
     how = {"temperature": 0.7, "top_k": 5, "top_p": 0.4, "min_p": torch.rand(2) / 9, "seed": 2}
     compare("tokens", lambda: rk.sample_logits(logits, **how))
     compare("a split row", lambda: rk.multinomial(weights, 1, seed=2))
+    compare("short rows", lambda: rk.multinomial(weights[:390].view(39, 10) ** 4, 5, True, seed=2))
+    compare("short logits", lambda: rk.sample_logits(logits[:, :3], 0.7, seed=2))
     compare("distinct", lambda: rk.multinomial(weights[:9] ** 9, 3, seed=2))
     compare("table", lambda: rk.multinomial(weights[:40], 50, True, seed=2))
 

@@ -96,6 +96,27 @@ def test_ties_stay_together_and_nothing_else_is_drawn(device, levels, count, fil
     )
 
 
+@pytest.mark.parametrize("count", [1, 3, 10, 33, 64])
+def test_short_rows(device, count):
+    logits = torch.randn(count, device=device) * 2
+    logits[1::4] = -INF
+    rows = logits.repeat(50_001, 1)
+    assert_follows(rk.sample_logits(rows, 0.7), law(logits, 0.7))
+    assert_follows(rk.multinomial(rows.exp() * 1e30, 1), law(logits))
+    drawn = rk.multinomial(rows.exp(), 3, True, seed=1)
+    assert_follows(drawn, law(logits))
+    assert_follows(drawn[:, 0] * count + drawn[:, 2], law(logits).outer(law(logits)).flatten())
+    assert torch.equal(rk.multinomial(rows[:7].exp(), 3, True, seed=1), drawn[:7])
+    assert (rk.multinomial(rows.exp().cpu(), 3, True, seed=1) != drawn.cpu()).sum() < 5
+
+    weights = torch.ones(5, count, device=device)
+    weights[1], weights[2, -1], weights[3, 0], weights[4, -1] = 0, NAN, -1, INF
+    assert rk.multinomial(weights, 1, validate=False)[1:].eq(count).all()
+    assert rk.sample_logits(weights.log(), validate=False)[1:].eq(count).all()
+    with pytest.raises(ValueError, match=r"weights\[1\] is all 0"):
+        rk.multinomial(weights, 1)
+
+
 def test_each_row_takes_its_own_settings(device):
     logits = torch.randn(4, 1, 1100, device=device)
     own = [(0, 0, 1, 0), (1, 3, 1, 0), (2, -1, 0.05, 0), (0.5, 5000, 1, 0.3)]

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from ..dtypes import FLOATS, require_dtype
-from ..runtime import guards, layout, targets
+from ..runtime import guards, repeats, targets
 from ..runtime.guards import Validate
-from ..runtime.internals import is_plainly_eager
 from ..runtime.keys import Key
 from ..runtime.plans import PLAIN, PLANS
 from .job import Job, Option, Shape, Variant
@@ -67,22 +67,18 @@ def plan_for(job: Job, rows: Tensor, size: tuple[int, ...], options: Options) ->
 
 
 def remember(call: Hashable, x: Tensor, rows: Tensor, plan: Plan) -> None:
-    """Small calls are all overhead, so the next like this one goes straight to its plan."""
+    """A repeat of this call can go straight to its plan, unless the rows are a copy."""
     if call and rows.data_ptr() == x.data_ptr():
-        PLANS.keep(call, (plan, layout.span(x)))
+        repeats.remember(call, (x,), plan)
 
 
 def recall(x: Tensor, *numbers: Any) -> tuple[Hashable, Plan | None]:
     """A call's key for `remember`, if it can have one, and its plan if that is known."""
     kinds = tuple(map(type, numbers))
-    if not (is_plainly_eager() and type(x) is Tensor and _PLAIN.issuperset(kinds)):
+    if is_compiling() or type(x) is not Tensor or not _PLAIN.issuperset(kinds):
         return None, None
-    try:
-        call = "choice", x.device, x.dtype, x.shape, x.stride(), x.is_neg(), numbers, kinds
-    except RuntimeError:  # a sparse or nested tensor, which has no strides
-        return None, None
-    known = PLANS.get(call)
-    return call, known[0] if known and guards.address(x, known[1]) else None
+    call = "choice", x.numel(), numbers, kinds
+    return call, repeats.recall(call, (x,))
 
 
 def first_bad_row(x: Tensor, result: Tensor) -> tuple[int, str]:

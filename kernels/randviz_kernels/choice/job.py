@@ -10,9 +10,10 @@ from ..language.lanes import Lanes
 
 # A kernel's arguments, each a 64-bit word. `pitch` is the bytes from one row to the next, `count`
 # a row's elements and `draws` its results. A group is `batch` rows, which take turns with one
-# piece of `scratch`; or it is one row, whose first pass is split into parts of `chunk` blocks.
+# piece of `scratch`; or it is one row, whose first pass is split into parts of `chunk` blocks. Each
+# such row has an int64 in `counters`, which starts at 0 and counts its finished parts.
 WORDS = (
-    *("key", "stream", "source", "result", "scratch", "invalid"),
+    *("key", "stream", "source", "result", "scratch", "counters", "invalid"),
     *("rows", "pitch", "count", "draws", "blocks", "splits", "chunk", "batch"),
 )
 Words = Mapping[str, Lanes]
@@ -22,9 +23,8 @@ Job = Literal["logits", "draws", "distinct draws", "totals"]
 # The most draws from a row that one kernel makes, each after the other. For more, it pays to
 # prepare the whole row first.
 MOST_IN_TURN = 16
-# A group's scratch is a cache line for its counter, then three arrays with a value for each block.
-COUNTER_BYTES = 128
-# Each array is padded to a multiple of this many values, so that vectors can be read to its end.
+# A group's scratch is three arrays with a value for each block. Each is padded to a multiple of
+# this many values, so that vectors can be read to its end.
 PADDING = 32
 
 
@@ -61,7 +61,11 @@ class Variant(NamedTuple):
 
     @property
     def words(self) -> tuple[str, ...]:
-        return *WORDS, *(name + suffix for name, _ in self.options for suffix in ("", "_step"))
+        return *WORDS, *self.option_words
+
+    @property
+    def option_words(self) -> tuple[str, ...]:
+        return tuple(name + suffix for name, _ in self.options for suffix in ("", "_step"))
 
     @property
     def bytes_per_block(self) -> int:
@@ -89,4 +93,4 @@ class Sharing(NamedTuple):
 
     def scratch_bytes(self, variant: Variant, shape: Shape) -> int:
         padded = -(-self.blocks // PADDING) * PADDING
-        return self.groups(shape) * (COUNTER_BYTES + padded * variant.bytes_per_block)
+        return self.groups(shape) * padded * variant.bytes_per_block

@@ -15,7 +15,7 @@ from torch import float64, int32, int64
 
 from ..language.elementary import reciprocal
 from ..language.lanes import Lanes, constant, where
-from .job import COUNTER_BYTES, MOST_IN_TURN, PADDING, Variant, Words
+from .job import MOST_IN_TURN, PADDING, Variant, Words
 from .machine import Machine, Scalars, Tile, Values, added, larger, only_if
 from .scores import Logits, Weights
 
@@ -47,8 +47,7 @@ class Row:
         self.machine, self.scores, self.real = machine, scores, variant.real
         self.blocks, self._size = words["blocks"].to(int32), variant.real.itemsize
         padded = (words["blocks"] + (PADDING - 1)) & -PADDING
-        self.counter = words["scratch"] + group * (COUNTER_BYTES + padded * variant.bytes_per_block)
-        self.tops = self.counter + COUNTER_BYTES
+        self.tops = words["scratch"] + group * padded * variant.bytes_per_block
         self._masses = self.tops + padded * self._size
         self._listed = self._masses + padded * self._size
         self.zero = self.blocks.like(0)

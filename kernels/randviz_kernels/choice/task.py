@@ -12,7 +12,7 @@ from . import filters
 from .job import Option, Variant, Words
 from .machine import Machine, Scalars, counting, only_if
 from .row import Row
-from .scores import Weights
+from .scores import Logits, Weights
 
 
 def emit(
@@ -24,8 +24,7 @@ def emit(
     with rows if batched else nullcontext(group) as number:
         machine.open_row(words["source"] + number * words["pitch"])
         options = {option.name: _read(machine, option, words, number) for option in variant.options}
-        scores = filters.logits_at(options["temperature"], variant.real) if options else Weights()
-        row = Row(machine, variant, words, group, scores)
+        row = Row(machine, variant, words, group, scores_for(variant, options))
         start = (split * words["chunk"]).to(int32)
         with machine.tiles(
             start, row.blocks.at_most(start + words["chunk"].to(int32)), None
@@ -33,7 +32,7 @@ def emit(
             row.summarise(tile, tile.values)
         is_last = Scalars(machine, words["splits"].equals(1))
         with only_if(machine, words["splits"] > 1):
-            is_last.write(machine.is_last(row.counter, words["splits"]))
+            is_last.write(machine.is_last(words["counters"] + group * 8, words["splits"]))
         with only_if(machine, is_last.read()[0]):
             machine.publish()
             if variant.job == "totals":
@@ -41,6 +40,10 @@ def emit(
             else:
                 _draw(row, variant, words, number, options)
             machine.publish()  # the next row may now write its summaries
+
+
+def scores_for(variant: Variant, options: filters.Options) -> Logits | Weights:
+    return filters.logits_at(options["temperature"], variant.real) if options else Weights()
 
 
 def _write_totals(row: Row, results: Lanes) -> None:
@@ -53,7 +56,7 @@ def _write_totals(row: Row, results: Lanes) -> None:
 def _draw(
     row: Row, variant: Variant, words: Words, number: Lanes, options: filters.Options
 ) -> None:
-    machine, uniform = row.machine, partial(_uniform, words, number)
+    machine, at_turn = row.machine, partial(uniform, words, number)
     weighed = None if variant.job == "distinct draws" else _weigh(row)
     with nullcontext(number.like(0)) if options else counting(machine, 0, words["draws"]) as draw:
         anchor, total, is_valid = weighed or _weigh(row)
@@ -63,10 +66,10 @@ def _draw(
         chosen = Scalars(machine, words["count"].to(int32))
         with only_if(machine, is_valid):
             if options:
-                given = options, variant.may_be_greedy, words["count"], anchor, total, uniform
+                given = options, variant.may_be_greedy, words["count"], anchor, total, at_turn
                 chosen.write(filters.draw_token(row, *given))
             else:
-                pick = row.pick(uniform(draw), anchor, total, None)
+                pick = row.pick(at_turn(draw), anchor, total, None)
                 chosen.write(pick.index_in_row)
                 if variant.job == "distinct draws":
                     row.remove(pick)
@@ -87,7 +90,7 @@ def _read(machine: Machine, option: Option, words: Words, row: Lanes) -> Lanes:
     return machine.fetch(word + row * words[f"{option.name}_step"], option.stored).to(float64)
 
 
-def _uniform(words: Words, row: Lanes, turn: Lanes) -> Lanes:
+def uniform(words: Words, row: Lanes, turn: Lanes) -> Lanes:
     """From [0, 1), with 53 bits. It depends on no other row."""
     stream = Stream(words["key"].view(uint64), words["stream"].view(uint64), uint32)
     low, high, *_ = stream.block(row.view(uint64), turn.to(uint32))

@@ -12,6 +12,9 @@ from ..runtime import compiling, guards, keys, layout, parameters
 from . import drawing
 from .filters import RULES
 
+# An operator takes no None among its numbers, so this stands for a filter that is not given.
+_OFF = -1
+
 
 def sample_logits(
     logits: Tensor,
@@ -44,10 +47,9 @@ def sample_logits(
         return _run(logits, values, generator, seed, validate, call=call)
     if generator is not None:
         return torch.compiler.disable(_run)(logits, values, generator, seed, validate)  # type: ignore[no-any-return]
-    tensors = [v.detach() if isinstance(v, Tensor) else None for v in values]
-    numbers = [-1 if isinstance(v, Tensor) or v is None else v for v in values]
+    settings = compiling.apart([_OFF if v is None else v for v in values])
     randomness = compiling.seed_or_key(seed, logits.device)
-    return torch.ops.randviz.sample_logits(logits.detach(), numbers, tensors, *randomness, validate)  # type: ignore[no-any-return]
+    return torch.ops.randviz.sample_logits(logits.detach(), *settings, *randomness, validate)  # type: ignore[no-any-return]
 
 
 def _read(name: str, value: Any, logits: Tensor) -> Any:
@@ -126,8 +128,7 @@ def _operator(
     key: Tensor | None,
     validate: bool,
 ) -> Tensor:
-    values = [n if tensor is None else tensor for n, tensor in zip(numbers, tensors, strict=True)]
-    return _run(logits, values, None, seed, validate, key)
+    return _run(logits, compiling.together(numbers, tensors), None, seed, validate, key)
 
 
 def _empty(logits: Tensor, *_: Any) -> Tensor:

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.compiler import is_compiling
 
 from ..dtypes import COMPLEX, FLOATS, require_dtype
-from ..runtime import guards, layout
-from ..runtime.internals import is_plainly_eager
+from ..runtime import guards
 from ..runtime.plans import PLAIN, PLANS
+from ..runtime.repeats import recall, remember
 from . import gradients
 from .catalogue import REDUCTIONS
 from .problem import Plan, make_plan, result_shape
@@ -30,19 +30,14 @@ def reduce(
         dim, unbiased = None, dim  # as in torch's var(x, False)
     if unbiased is not None:
         correction = _from_unbiased(unbiased, correction)
-    call = None
-    # Small calls are all overhead, so one that has been checked before goes straight to its plan.
-    if is_plainly_eager() and type(x) is Tensor and not x.requires_grad:
+    call: Any = None
+    if type(x) is Tensor and not is_compiling():
         # The key has the arguments' types too: False and 0.0 equal 0, and are no dimension.
         kinds = tuple(map(type, dim)) if type(dim) is tuple else type(dim)
+        call = op, x.numel(), dim, kinds, correction, type(correction), keepdim
         try:
-            call = (
-                op, x.device, x.dtype, x.shape, x.stride(), x.is_neg(),
-                dim, kinds, correction, type(correction), keepdim,
-            )  # fmt: skip
-            known = PLANS.get(call)
-            plan: Plan | None = known[0] if known and guards.address(x, known[1]) else None
-        except (TypeError, RuntimeError):  # unhashable, or without memory
+            plan: Plan | None = recall(call, (x,))
+        except TypeError:  # an unhashable argument
             call = plan = None
         if plan:
             return plan(x)
@@ -63,10 +58,10 @@ def reduce(
         results: list[Tensor] = torch.ops.randviz.reduce(x, op, dims, correction, keepdim)
         return results
     results = _run(x, op, dims, correction, keepdim)
-    if call and plain and x.numel() and not (x.is_complex() or x.is_neg()):
+    if call and plain and x.numel() and not x.is_complex():
         plan = _plan(x, op, dims, correction, keepdim, x.dtype)
         if plan:
-            PLANS.keep(call, (plan, layout.span(x)))
+            remember(call, (x,), plan)
     return results
 
 

@@ -10,14 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..dtypes import FLOATS, require_dtype
+from ..dtypes import FLOATS, INTEGERS, WIDE_UNSIGNED, require_dtype
 from ..runtime import guards
 from .norms import norm2_for
 from .reducing import reduce
 from .spellings import MISSING, respelled
 
 Dims = int | Sequence[int] | None
-_DOUBLES = torch.float64, torch.complex128
+_DOUBLES = frozenset((torch.float64, torch.complex128))
+_EXACT = frozenset((*INTEGERS, *WIDE_UNSIGNED, torch.bool))
 
 
 def var(
@@ -86,16 +87,17 @@ def sum(x: Tensor = MISSING, dim: Dims = None, keepdim: bool = False, **other: A
     """The sum over `dim`, or over everything. Integers and bools are summed by torch, exactly."""
     if other:
         return respelled(sum, x, dim, keepdim, other)
-    if isinstance(x, Tensor) and not (x.is_floating_point() or x.is_complex()):
+    if (dtype := getattr(x, "dtype", None)) in _EXACT:
         return x.sum(dim, keepdim)  # type: ignore[arg-type]
-    return reduce("sum_scaled" if _is_double(x) else "sum", x, dim, 0, keepdim)[0]
+    return reduce("sum_scaled" if dtype in _DOUBLES else "sum", x, dim, 0, keepdim)[0]
 
 
 def mean(x: Tensor = MISSING, dim: Dims = None, keepdim: bool = False, **other: Any) -> Tensor:
     """The mean over `dim`, or over everything."""
     if other:
         return respelled(mean, x, dim, keepdim, other)
-    return reduce("mean_scaled" if _is_double(x) else "mean", x, dim, 0, keepdim)[0]
+    op = "mean_scaled" if getattr(x, "dtype", None) in _DOUBLES else "mean"
+    return reduce(op, x, dim, 0, keepdim)[0]
 
 
 def norm(
@@ -104,8 +106,9 @@ def norm(
     """The vector norm of order 1, 2 or inf. It overflows only where the result itself does."""
     if other:
         return respelled(norm, x, dim, keepdim, other, ord=other.pop("p", ord))
-    guards.require_tensor("x", x)
-    require_dtype("norm", x.dtype, FLOATS)
+    if type(x) is not Tensor or x.dtype not in FLOATS:
+        guards.require_tensor("x", x)
+        require_dtype("norm", x.dtype, FLOATS)
     if isinstance(ord, bool | Tensor) or ord not in (1, 2, math.inf):
         raise ValueError(f"ord must be 1, 2 or math.inf, not {ord!r}")
     op = norm2_for(x) if ord == 2 else "norm1" if ord == 1 else "norm_inf"
@@ -121,7 +124,3 @@ def logsumexp(
     if dim is MISSING:
         raise TypeError("logsumexp needs dim; None reduces everything")
     return reduce("logsumexp", x, dim, 0, keepdim)[0]
-
-
-def _is_double(x: Tensor) -> bool:
-    return getattr(x, "dtype", None) in _DOUBLES

@@ -144,12 +144,8 @@ def _dropout_objection(x: Tensor, p: float, train: bool) -> str:
     if not (train and 0 < p < 1):
         return "it draws nothing"
     is_plain = type(x) in guards.PLAIN and x.layout == torch.strided and not x.is_nested
-    is_eager = internals.is_plainly_eager() and not internals.is_transformed()
-    return (
-        ""
-        if is_eager and (is_plain or internals.is_sharded(x))
-        else "it is being traced or transformed"
-    )
+    takes = internals.is_plainly_eager() and (is_plain or internals.is_sharded(x))
+    return "" if takes else "it is being traced or transformed"
 
 
 def _dropout_size(x: Tensor, p: float, train: bool) -> int:

@@ -84,8 +84,8 @@ def _trunc_normal(
         return x
 
     def trunc_normal(x: Tensor, *params: Any, **options: Any) -> Any:
-        is_eager = internals.is_plainly_eager() and not internals.is_transformed()
-        if not (is_eager and (type(x) in guards.PLAIN or internals.is_sharded(x))):
+        is_known_type = type(x) in guards.PLAIN or internals.is_sharded(x)
+        if not (internals.is_plainly_eager() and is_known_type):
             return original(x, *params, **options)
         call = partial(routed, x, params, options)
         return (

@@ -26,11 +26,19 @@ def record(
     handle: str, x: Tensor, params: Sequence[Any], seed: int | None, validate: bool, key: Any
 ) -> None:
     """Put a call in the graph that is being compiled."""
-    tensors = [v if isinstance(v, Tensor) else None for v in params]
-    numbers = [0 if isinstance(v, Tensor) else v for v in params]
     if seed is not None or key is None:
         seed, key = seed_or_key(seed, x.device)
-    torch.ops.randviz.fill_(x, handle, numbers, tensors, seed, key, validate)
+    torch.ops.randviz.fill_(x, handle, *apart(params), seed, key, validate)
+
+
+def apart(values: Sequence[Any]) -> tuple[list[float], list[Tensor | None]]:
+    """An operator's list holds numbers or tensors, so a mixture takes two. See `together`."""
+    numbers = [0 if isinstance(v, Tensor) else v for v in values]
+    return numbers, [v.detach() if isinstance(v, Tensor) else None for v in values]
+
+
+def together(numbers: Sequence[float], tensors: Sequence[Tensor | None]) -> list[Any]:
+    return [n if tensor is None else tensor for n, tensor in zip(numbers, tensors, strict=True)]
 
 
 def seed_or_key(seed: int | None, device: torch.device) -> tuple[int | None, Tensor | None]:
@@ -50,8 +58,7 @@ def _fill(
     key: Tensor | None,
     validate: bool,
 ) -> None:
-    params = [n if tensor is None else tensor for n, tensor in zip(numbers, tensors, strict=True)]
-    general.run(_LAWS[handle], x, params, None, seed, validate, key)
+    general.run(_LAWS[handle], x, together(numbers, tensors), None, seed, validate, key)
 
 
 torch.library.define(

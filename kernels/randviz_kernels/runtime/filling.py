@@ -1,6 +1,7 @@
 """Where every sampler's call arrives: it is recognised, or else checked."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,6 +13,7 @@ from .guards import Validate
 from .internals import increment_version, is_plainly_eager, is_sharded
 from .keys import Key
 from .plans import PLANS
+from .repeats import is_ordinary, recall, remember
 
 if TYPE_CHECKING:
     from .sampler import Sampler
@@ -30,23 +32,18 @@ def fill(
     key: Key | None = None,
 ) -> Tensor:
     """Fill x from a law. A `key` that was drawn earlier stands in for the generator."""
-    # Small calls are all overhead, so the usual cases are recognised in as few steps as possible.
-    if is_plainly_eager() and _is_ordinary(x) and not (x.is_inference() and guards.is_locked(x)):
-        try:
-            dense = _NUMBERS.issuperset(map(type, params)) and x.is_contiguous()
-            plan = None if dense else _known_plan(law, x, params, seed, validate)
-        except RuntimeError:  # a sparse or nested tensor, which has no strides
-            dense, plan = False, None
-        if dense:
-            dtype, cuda, count = x.dtype, x.is_cuda, x.numel()
-            if (cuda or x.is_cpu) and (address := guards.address(x, count)):
-                call = law, dtype, cuda, params
-                launch = PLANS.get(call) or PLANS.keep(call, _dense(*call))
-                parts = 2 * count if dtype.is_complex else count
-                launch(x, address, parts, keys.draw(x, generator, seed) if key is None else key)
-                increment_version((x,))
-                return x
-        elif plan and (addresses := plan.addresses(x, params)):
+    call: Any = None
+    tensors: tuple[Tensor, ...] = (x,)
+    if type(x) is Tensor and not is_compiling():
+        if _NUMBERS.issuperset(map(type, params)) and (
+            launch := recall((law, x.numel(), params), tensors) or _dense(law, x, params)
+        ):
+            launch(x.data_ptr(), keys.draw(x, generator, seed) if key is None else key)
+            increment_version(tensors)
+            return x
+        call, tensors = _key_and_tensors(law, x, params, seed, validate)
+        plan = call and recall(call, tensors)
+        if plan and (addresses := plan.addresses(x, params)):
             key = keys.draw(x, generator, seed) if key is None else key
             plan.run(x, params, addresses, key, validate)
             return x
@@ -57,7 +54,10 @@ def fill(
     guards.require_no_grad("x", x)
     values = [parameters.read(law, n, value, x) for n, value in zip(law.names, params, strict=True)]
     if not is_compiling():
-        general.run(law, x, values, generator, seed, validate, key)
+        plan = general.run(law, x, values, generator, seed, validate, key)
+        # A tensor that was read as a number may hold another one next time.
+        if call and plan and all(map(operator.is_, values, params)):
+            remember(call, tensors, plan)
     elif generator is not None or type(key) is tuple or _too_large_for_an_operator(values):
         torch.compiler.disable(general.run)(law, x, values, generator, seed, validate, key)
     else:
@@ -73,25 +73,37 @@ def _fill_shard(*arguments: Any) -> Tensor:
     return filled
 
 
-def _is_ordinary(x: Any) -> bool:
-    """A plain tensor whose memory holds its values, and that autograd does not follow."""
-    return type(x) is Tensor and not (x.requires_grad or x.is_neg() or x.is_conj())
-
-
-def _known_plan(
+def _key_and_tensors(
     law: "Sampler", x: Tensor, params: Sequence[Any], seed: int | None, validate: Validate
-) -> general.Plan | None:
+) -> tuple[Hashable, tuple[Tensor, ...]]:
+    """For `recall`. The key is None if the call can have none."""
+    numbers: list[float | None] = []
+    tensors = [x]
     for value in params:
-        if type(value) not in _NUMBERS and not _is_ordinary(value):
-            return None
-    return PLANS.get(general.likeness(law, (x, *params), seed is not None, validate))
+        if type(value) is Tensor:
+            tensors.append(value)
+            numbers.append(None)
+        elif type(value) in _NUMBERS:
+            numbers.append(value)
+        else:
+            return None, ()
+    return (law, x.numel(), tuple(numbers), seed is None, validate), tuple(tensors)
 
 
-def _dense(
-    law: "Sampler", dtype: torch.dtype, cuda: bool, params: Sequence[float]
-) -> Callable[..., None]:
-    """A launcher for any contiguous output with these numbers."""
-    launch: Callable[..., None] = targets.load(cuda, "sample").dense(law.recipe(dtype, params))
+def _dense(law: "Sampler", x: Tensor, params: Sequence[float]) -> Callable[..., None] | None:
+    """A launcher for x, if it is contiguous and needs no further checks. All sizes share a plan."""
+    if x.layout != torch.strided or x.is_nested or not x.is_contiguous():
+        return None
+    if not (is_plainly_eager() and is_ordinary(x)) or guards.is_locked(x):
+        return None
+    if not ((x.is_cuda or x.is_cpu) and (count := x.numel()) and guards.address(x, count)):
+        return None
+    variant = law, x.dtype, x.is_cuda, params
+    for_size = PLANS.get(variant) or PLANS.keep(
+        variant, targets.load(x.is_cuda, "sample").dense(law.recipe(x.dtype, params))
+    )
+    launch: Callable[..., None] = for_size(2 * count if x.is_complex() else count, x.get_device())
+    remember((law, count, params), (x,), launch)
     return launch
 
 

@@ -1,6 +1,6 @@
 """Filling a tensor with any strides, from parameters that may be tensors."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -16,24 +16,25 @@ from .recipes import Declaration, Recipe
 
 
 class Plan(NamedTuple):
-    """For all calls that look alike. `spans` are the output's and then the recipe's tensors'.
+    """For all calls that look alike.
 
-    `launch(x, addresses, key, validate)` returns False if it found a bad parameter.
+    `launch(x, addresses, key, validate)` returns False if it found a bad parameter. `sources` has
+    each tensor parameter's place in the call, and the elements and bytes that it spans.
     """
 
     law: Declaration
     recipe: Recipe
     launch: Callable[..., bool]
-    spans: tuple[int, ...]
+    out_bytes: int
+    sources: tuple[tuple[int, int, int], ...]
 
     def addresses(self, x: Tensor, params: Sequence[Any]) -> list[int] | None:
-        """None if a tensor has no plain memory, or a parameter may share the output's."""
-        if not (start := guards.address(x, self.spans[0])):
-            return None
-        addresses, end = [start], start + self.spans[0] * x.element_size()
-        for place, span in zip(self.recipe.places, self.spans[1:], strict=True):
+        """None if a parameter has lost its memory, or may share the output's."""
+        start = x.data_ptr()
+        addresses, end = [start], start + self.out_bytes
+        for place, span, size in self.sources:
             address = guards.address(params[place], span)
-            if not address or start - span * params[place].element_size() < address < end:
+            if not address or start - size < address < end:
                 return None
             addresses.append(address)
         return addresses
@@ -52,16 +53,6 @@ class Plan(NamedTuple):
             parameters.require_rules(self.law, self.recipe.rules, params)
 
 
-def likeness(
-    law: Declaration, values: Sequence[Any], in_index_order: bool, validate: Validate
-) -> Hashable:
-    """All that the checks and the plan depend on, for an output and its parameters."""
-    facts = [
-        (v.device, v.dtype, v.shape, v.stride()) if isinstance(v, Tensor) else v for v in values
-    ]
-    return law, in_index_order, validate, *facts
-
-
 def run(
     law: Declaration,
     x: Tensor,
@@ -70,11 +61,14 @@ def run(
     seed: int | None,
     validate: Validate,
     key: Key | None = None,
-) -> None:
-    """Fill x from parameters that `parameters.read` has passed."""
+) -> Plan | None:
+    """Fill x from parameters that `parameters.read` has passed.
+
+    Returns the plan, if it serves a repeat of the call as it is.
+    """
     if x.is_meta or not x.numel():
         law.recipe(x.dtype, params, validate)
-        return
+        return None
     guards.require_memory("x", x)
     if guards.is_locked(x):
         raise RuntimeError(
@@ -91,18 +85,24 @@ def run(
         plain = torch.empty_like(x)
         run(law, plain, params, generator, seed, validate, key)
         x.copy_(plain)
-        return
+        return None
 
     # A seed promises the same values at any strides. Otherwise memory order is faster.
-    call = likeness(law, (x, *params), seed is not None, validate)
-    plan = PLANS.get(call) or PLANS.keep(call, _plan(law, x, params, seed is not None, validate))
+    facts = [
+        (v.device, v.dtype, v.shape, v.stride()) if isinstance(v, Tensor) else v
+        for v in (x, *params)
+    ]
+    call = law, seed is not None, validate, *facts
+    plan: Plan = PLANS.get(call) or PLANS.keep(
+        call, _plan(law, x, params, seed is not None, validate)
+    )
     kernel, _, places, rules = plan.recipe
     shared = [place for place in places if layout.may_share_memory(x, params[place])]
     # A retry reads its parameters again, after the first attempt has been written.
     if unsafe := [p for p in shared if kernel.retry or not parameters.is_in_place(params[p], x)]:
         copies = [value.clone() if p in unsafe else value for p, value in enumerate(params)]
         run(law, x, copies, generator, seed, validate, key)
-        return
+        return None
     if shared and validate and validate != ON_DEVICE:
         # The kernel's own check would come after the input is lost.
         parameters.require_rules(law, rules, params)
@@ -110,6 +110,7 @@ def run(
     addresses = [x.data_ptr(), *(params[place].data_ptr() for place in places)]
     key = keys.draw(x, generator, seed) if key is None else key
     plan.run(x, params, addresses, key, validate)
+    return None if shared else plan
 
 
 def _plan(
@@ -127,7 +128,9 @@ def _plan(
     strides = [parameters.strides(tensor, x) for tensor in tensors]
     axes = layout.common_axes(shape, strides, reorder=not in_index_order)
     launch = targets.load(x.is_cuda, "sample").strided(recipe, axes)
-    return Plan(law, recipe, launch, tuple(map(layout.span, tensors)))
+    spans = [(layout.span(t), layout.span(t) * t.element_size()) for t in tensors]
+    sources = tuple((place, *span) for place, span in zip(recipe.places, spans[1:], strict=True))
+    return Plan(law, recipe, launch, spans[0][1], sources)
 
 
 def _refuse_overlap(x: Tensor) -> None:

@@ -33,9 +33,20 @@ LIBRARY: str = _C.__file__
 
 
 def is_plainly_eager() -> bool:
-    """Whether nothing is compiling, tracing or differentiating this call in forward mode."""
-    busy = is_compiling() or _dispatch_modes() or _is_jit_tracing()
-    return not busy and forward_ad._current_level < 0
+    """Whether nothing compiles, traces or transforms this call, or differentiates it forward."""
+    busy = is_compiling() or _dispatch_modes() or _is_jit_tracing() or is_in_forward_mode()
+    return not (busy or _C._are_functorch_transforms_active())
+
+
+def matcher(tensors: tuple[Tensor, ...]) -> Callable[..., bool]:
+    """One native test of whether other tensors are like these, as torch.compile's guards make it.
+
+    It compares their types, dtypes, devices, sizes, strides and `requires_grad`, and the dispatch
+    keys that they have in this thread, which show a lazy negation, a wrapper, a mode or a tracer.
+    """
+    options = {"dynamic_dims_sizes": None, "dynamic_dims_strides": None}
+    check: Callable[..., bool] = _C._dynamo.guards.TensorGuards(*tensors, **options).check
+    return check
 
 
 def is_in_forward_mode() -> bool:
@@ -52,12 +63,7 @@ def is_traced() -> bool:
 
 
 def has_tangent(x: Tensor) -> bool:
-    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
-
-
-def is_transformed() -> bool:
-    """Whether this call is inside a `torch.func` transform."""
-    return bool(_C._are_functorch_transforms_active())
+    return is_in_forward_mode() and forward_ad.unpack_dual(x).tangent is not None
 
 
 def is_batched(x: Tensor) -> bool:

@@ -14,8 +14,6 @@ import randviz_kernels as rk
 from randviz_kernels.runtime import targets
 
 pytest.importorskip("triton")
-from triton.backends.compiler import GPUTarget
-
 from tests.kernels.interpret import through_triton
 
 
@@ -51,9 +49,7 @@ def new(dtype):
 )
 def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, call):
     compiled = []
-    with through_triton(
-        lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
-    ):
+    with through_triton(lambda program, *_: compiled.append(program.compile(arch))):
         call()
     assert f".entry randviz_{name}(" in compiled[0].asm["ptx"]
     assert re.search(r"\.global\S*\.(v4\.b32|v2\.b64)", compiled[0].asm["ptx"])
@@ -62,9 +58,7 @@ def test_kernels_compile_under_their_names_with_16_byte_accesses(name, arch, cal
 @pytest.mark.parametrize("arch", [75, 80, 86, 89, 90, 100, 120])
 def test_kernels_compile_for_every_architecture(arch):
     compiled = []
-    with through_triton(
-        lambda program, *_: compiled.append(program.compile(GPUTarget("cuda", arch, 32)))
-    ):
+    with through_triton(lambda program, *_: compiled.append(program.compile(arch))):
         rk.normal_(new(torch.bfloat16), seed=0)
         rk.stochastic_round(new(torch.float32), torch.float8_e4m3fn, seed=0)
         rk.sum(new(torch.bfloat16))

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
@@ -37,7 +42,7 @@ def test_work_goes_to_the_current_stream():
     assert total == rk.sum(x) > 0
 
 
-@pytest.mark.parametrize("fill", [0, 1, -1, 0x7FF5_A3C9_7FB7_0000])
+@pytest.mark.parametrize("fill", [0, 1, -1, 0x7FF5_A3C9_7FB6_0001])
 def test_reductions_on_several_streams_agree_whatever_their_scratch_held(fill):
     x = torch.randn(3, 2_000_003, device="cuda", dtype=torch.float64)
     expected, results = torch.stack(rk.var_mean(x, 1)), []
@@ -48,6 +53,45 @@ def test_reductions_on_several_streams_agree_whatever_their_scratch_held(fill):
             results.append(torch.stack(rk.var_mean(x, 1)))
     torch.cuda.synchronize()
     assert (torch.stack(results) == expected).all()
+
+
+def test_graphs_captured_on_one_stream_replay_side_by_side():
+    x = torch.randn(3, 2_000_003, device="cuda")
+
+    def results():
+        return torch.stack([rk.var(x, 1), rk.sample_logits(x, seed=1).float()])
+
+    expected, graphs = results(), {}
+    for graph in [torch.cuda.CUDAGraph() for _ in range(4)]:
+        with torch.cuda.graph(graph):
+            graphs[graph] = torch.cuda.Stream(), torch.stack([results() for _ in range(20)])
+    for graph, (stream, _) in list(graphs.items()) * 5:
+        with torch.cuda.stream(stream):
+            graph.replay()
+    torch.cuda.synchronize()
+    assert all((found == expected).all() for _, found in graphs.values())
+
+
+def test_a_new_thread_can_launch_at_once():
+    x = torch.empty(1000, device="cuda")
+    expected = rk.normal_(x, seed=1).clone()
+    x.zero_()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(rk.normal_, x, seed=1).result()
+    assert torch.equal(x, expected)
+
+
+def test_a_first_call_needs_no_c_compiler_even_inside_a_graph(tmp_path):
+    script = """
+import torch, randviz_kernels as rk
+x = torch.ones(2**22, device="cuda")
+with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    total = rk.sum(x)
+graph.replay(), graph.replay()
+assert total == 2**22
+"""
+    env = os.environ | {"CC": "false", "TRITON_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=env, check=True)
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")

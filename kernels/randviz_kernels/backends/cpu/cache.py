@@ -25,7 +25,6 @@ import llvmlite.binding as llvm
 from ...runtime import targets
 from ...runtime.plans import Bounded
 
-_SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 # A kernel's file is a few kilobytes. Beyond this many, the least recently used are deleted.
 MOST_FILES = 2048
 _FILE_NAME = re.compile(r"randviz_\w+_[0-9a-f]{24}")
@@ -36,12 +35,14 @@ _lock = threading.RLock()
 class Native(NamedTuple):
     """A compiled kernel: the addresses of `whole(job)` and `task(job, number)`.
 
-    `call` is `whole` for Python, and releases the GIL. The code lasts as long as `engine`.
+    `call` is `whole` for Python, and releases the GIL. It takes a job's address; `call_on_bytes` is
+    quicker, for a job that the kernel only reads. The code lasts as long as `engine`.
     """
 
     whole: int
     task: int
     call: Callable[[int], None]
+    call_on_bytes: Callable[[bytes], None]
     engine: Any
 
 
@@ -86,7 +87,8 @@ def load(name: str, builder: str, *arguments: Any, identity: Hashable = None) ->
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         whole, task = map(engine.get_function_address, (symbol, f"{symbol}_task"))
-        return _loaded.keep(variant, Native(whole, task, _SIGNATURE(whole), engine))
+        calls = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(whole), ctypes.CFUNCTYPE(None)(whole)
+        return _loaded.keep(variant, Native(whole, task, *calls, engine))
 
 
 def folder() -> Path:

@@ -40,10 +40,9 @@ def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
     def launch(x: Tensor, result: int, key: Key, options: Sequence[int], validate: bool) -> bool:
         sharing, tasks, size = prepare(torch.get_num_threads())
         scratch = empty_strided_cpu((size,), (1,), torch.uint8)
-        if sharing.splits > 1:
-            scratch.zero_()
+        counters = array("Q", bytes(8 * shape.rows if sharing.splits > 1 else 0))
         key_words = key if isinstance(key, tuple) else key.tolist()
-        addresses = x.data_ptr(), result, scratch.data_ptr()
+        addresses = x.data_ptr(), result, scratch.data_ptr(), counters.buffer_info()[0]
         job = array("Q", (*key_words, *addresses, 0, *shape, *sharing, *options, 0))
         address = job.buffer_info()[0]
         job[_INVALID] = address + 8 * (len(job) - 1)

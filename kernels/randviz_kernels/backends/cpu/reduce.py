@@ -1,6 +1,7 @@
 """Launching the reductions on the CPU."""
 
 import math
+import struct
 from array import array
 from collections.abc import Callable
 from functools import cache
@@ -18,6 +19,9 @@ from ...runtime.layout import Axis
 from . import jobs, threads
 from .cache import Native, load
 from .tiling import Tiling, tiling
+
+# The first words of a job, which change from call to call.
+_ADDRESSES = struct.Struct(f"{jobs.DIVISOR}Q").pack
 
 
 class Variant(NamedTuple):
@@ -56,19 +60,23 @@ def allocator(size: tuple[int, ...], dtype: torch.dtype) -> Callable[[Tensor], T
 
 def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     @cache
-    def prepare(thread_count: int) -> tuple[Native, "array[int]", int, int]:
+    def prepare(thread_count: int) -> tuple[Native, bytes, int, int]:
         cut = tiling(problem, thread_count)
         types = problem.op, problem.dtype, problem.result_dtype
         variant = Variant(*types, cut.along, cut.lane_stride == 1, cut.splits > 1)
         kernel = load(f"randviz_{problem.op}", "reduce_loop.build", variant)
         job = array("Q", _words(problem, cut))
         partial_words = variant.split * job[jobs.CHUNKS] * cut.width * variant.fields
-        return kernel, job, -(-job[jobs.CHUNKS] // cut.batch), partial_words
+        tasks = -(-job[jobs.CHUNKS] // cut.batch)
+        return kernel, job[jobs.DIVISOR :].tobytes(), tasks, partial_words
 
     def launch(x: Tensor, result: int, mean: int) -> None:
-        kernel, template, tasks, partial_words = prepare(torch.get_num_threads())
-        job = template[:]
-        job[jobs.SOURCE], job[jobs.RESULT], job[jobs.MEAN] = x.data_ptr(), result, mean
+        thread_count = torch.get_num_threads()
+        kernel, rest, tasks, partial_words = prepare(thread_count)
+        if not partial_words and (tasks == 1 or thread_count == 1):
+            kernel.call_on_bytes(_ADDRESSES(x.data_ptr(), result, mean, 0) + rest)
+            return
+        job = array("Q", _ADDRESSES(x.data_ptr(), result, mean, 0) + rest)
         if partial_words:
             partials = empty_strided_cpu((partial_words,), (1,), torch.float64)
             job[jobs.PARTIALS] = partials.data_ptr()

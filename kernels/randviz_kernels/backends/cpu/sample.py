@@ -1,9 +1,11 @@
 """Launching the samplers on the CPU."""
 
 import math
+import struct
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import Any
 
 from torch import Tensor
 
@@ -16,21 +18,28 @@ from .cache import Native, has, load
 from .jobs import TASK_ELEMENTS
 
 
-def dense(recipe: Recipe) -> Callable[..., None]:
-    """A launcher that fills `count` neighbouring elements, with scalar parameters."""
-    native, words = cache(partial(_compile, recipe.kernel)), recipe.words
-    size = recipe.kernel.dtype.itemsize
+def dense(recipe: Recipe) -> Callable[[int, int], Callable[[int, Any], None]]:
+    """`dense(recipe)(count, device)(address, key)` fills `count` neighbouring elements.
 
-    def launch(x: Tensor, address: int, count: int, key: tuple[int, int]) -> None:
-        job = array("Q", (0, 0, count, key[0], key[1], address, *words))
-        if count <= TASK_ELEMENTS:
-            native(key[1] != 0).call(job.buffer_info()[0])
-            return
-        if count * size >= pages.LEAST_BYTES:
-            pages.about_to_fill(address, count * size)
-        threads.run(native(key[1] != 0), job.buffer_info()[0], -(-count // TASK_ELEMENTS))
+    The parameters are all numbers.
+    """
+    native, size = cache(partial(_compile, recipe.kernel)), recipe.kernel.dtype.itemsize
+    pack, words = struct.Struct("16x4Q").pack, array("Q", recipe.words).tobytes()
 
-    return launch
+    def for_size(count: int, device: int) -> Callable[[int, Any], None]:
+        def launch(address: int, key: tuple[int, int]) -> None:
+            job = pack(count, key[0], key[1], address) + words
+            if count <= TASK_ELEMENTS:
+                native(key[1] != 0).call_on_bytes(job)
+                return
+            if count * size >= pages.LEAST_BYTES:
+                pages.about_to_fill(address, count * size)
+            shared = array("Q", job)
+            threads.run(native(key[1] != 0), shared.buffer_info()[0], -(-count // TASK_ELEMENTS))
+
+        return launch
+
+    return for_size
 
 
 def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:

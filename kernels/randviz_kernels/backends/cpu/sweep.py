@@ -17,7 +17,8 @@ from .tiling import STREAMS, register_lanes, vector_lanes
 from .vectors import CACHE_LINE, I32, PREFETCH_BYTES, Vectors, element
 
 # A stream's vectors are added in batches, which keeps the chains of additions short.
-BATCH = 64
+# A state that is wider than its inputs, or takes several vectors at once, can afford longer ones.
+BATCH, LONG_BATCH = 64, 256
 # An output on its own is cut into streams if that leaves each this many inputs.
 LEAST_STREAM = 64
 # The hardware takes a few pages to follow a stream, and then needs help only just ahead.
@@ -127,13 +128,15 @@ class _Loops:
     def _rows(self, rows: Sequence[Stream], count: Lanes, ahead: Lanes) -> None:
         """Add `count` inputs from each address to its lane. They fill at least a register."""
         size, step = self._lanes, self.step
-        whole = count / size
-        with self.vectors.range(0, whole, BATCH) as first:
+        reduction, dtype = self.variant.reduction, self.variant.dtype
+        is_wider = reduction.in_float64 and dtype != float64
+        whole, most = count / size, LONG_BATCH if is_wider or reduction.at_once > 1 else BATCH
+        with self.vectors.range(0, whole, most) as first:
             left = where(first > 0, first.like(0), count & size - 1)
             ends = [(lane, address + (count - size) * step) for lane, address in rows]
             sums = [self._last(left, x) for x in self._sums(size, ends, count.like(1), step)]
             batch = [(lane, address + first * size * step) for lane, address in rows]
-            sums = self._sums(size, batch, (whole - first).at_most(BATCH), step * size, ahead, sums)
+            sums = self._sums(size, batch, (whole - first).at_most(most), step * size, ahead, sums)
             for (lane, _), stream in zip(rows, sums, strict=True):
                 self._add(lane, self._collapse(stream))
 

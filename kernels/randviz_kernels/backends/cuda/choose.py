@@ -9,6 +9,7 @@ from torch import Tensor
 from ...choice.job import Shape, Sharing, Variant
 from ...runtime.guards import Validate
 from ...runtime.keys import Key
+from . import arrivals, choose_short
 from .choose_source import Cut, blocks_at_once, program
 from .flags import Flag
 from .launch import Program
@@ -38,13 +39,15 @@ def _most_warps(variant: Variant, shape: Shape) -> int:
 
 def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
     """`launch(x, result, key, options, validate)` returns False if it found a bad row."""
+    if choose_short.takes(variant, shape):
+        return choose_short.launcher(variant, shape)
     size = variant.dtype.itemsize
     has_whole_vectors = not (shape.pitch % VECTOR_BYTES or shape.length * size % VECTOR_BYTES)
 
     @cache
     def prepare(
         aligned: bool, key_in_memory: bool
-    ) -> tuple[Program, int, Callable[..., Tensor], tuple[int, ...]]:
+    ) -> tuple[Program, int, Callable[..., Tensor], Sharing]:
         ragged = not (aligned and has_whole_vectors)
         blocks = -(-(shape.length + ragged * (VECTOR_BYTES // size - 1)) // variant.block)
         warps = min(
@@ -57,19 +60,20 @@ def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
         stretch = min(max(power_of_two(blocks), 32 * warps), MOST_SUMMARIES * 32 * warps)
         kernel = program(variant, Cut(warps, stretch, sharing.batch > 1, ragged, key_in_memory))
         new_scratch = allocator((sharing.scratch_bytes(variant, shape),), torch.uint8)
-        return kernel, sharing.groups(shape) * sharing.splits, new_scratch, (*shape, *sharing)
+        return kernel, sharing.groups(shape) * sharing.splits, new_scratch, sharing
 
     def launch(
         x: Tensor, result: int, key: Key, options: Sequence[int], validate: Validate
     ) -> bool:
         device, source = x.get_device(), x.data_ptr()
-        kernel, programs, new_scratch, sizes = prepare(
+        kernel, programs, new_scratch, sharing = prepare(
             not source % VECTOR_BYTES, type(key) is not tuple
         )
         scratch = new_scratch(x)
         flag = Flag(device, validate)
-        addresses = source, result, scratch.data_ptr(), flag.address
-        kernel.launch(device, programs, *key_words(key), *addresses, *sizes, *options)
+        counters = arrivals.counters(device, shape.rows) if sharing.splits > 1 else 0
+        addresses = source, result, scratch.data_ptr(), counters, flag.address
+        kernel.launch(device, programs, (*key_words(key), *addresses, *shape, *sharing, *options))
         return flag.stayed_down()
 
     return launch

@@ -146,8 +146,7 @@ class _Program(Warp):
         self.line("tl.debug_barrier()")
 
     def is_last(self, counter: Lanes, tasks: Lanes) -> Lanes:
-        pointer, seen = self._pointer(counter, int64), self.fetch(counter, int64)
-        return self._effect(f"is_last({pointer}, {seen.value}, {tasks.value})", torch.bool)
+        return self._effect(f"is_last({self._pointer(counter, int64)}, {tasks.value})", torch.bool)
 
     @contextmanager
     def _range(self, start: Lanes, stop: Lanes, step: int) -> Iterator[Lanes]:

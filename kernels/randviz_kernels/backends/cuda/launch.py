@@ -7,6 +7,7 @@ A kernel therefore has one compiled form, and Triton's search for a specialisati
 import hashlib
 import linecache
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,13 +18,15 @@ try:
 except ImportError as error:
     raise ImportError("the CUDA kernels need Triton: pip install triton") from error
 import triton.language as tl
+from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from ...runtime.internals import current_gpu, current_stream
+from . import driver
 
 _lock = threading.Lock()
 # The code on each GPU, by a hash of its source. None is unloaded: a CUDA graph may still hold it.
-_code: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+_code: dict[tuple[Any, ...], Callable[..., None]] = {}
 
 
 @dataclass(eq=False)
@@ -35,7 +38,7 @@ class Program:
     warps: int
     scope: dict[str, Any] = field(default_factory=dict)
     most_registers: int | None = None
-    loaded: dict[int, tuple[Any, ...]] = field(default_factory=dict)
+    loaded: dict[int, Callable[..., None]] = field(default_factory=dict)
 
     def define(self) -> Any:
         # Triton reads a function's source through `inspect`, which looks in the line cache.
@@ -45,30 +48,28 @@ class Program:
         exec(compile(self.text, file, "exec"), scope)
         return scope[self.name]
 
-    def compile(self, target: Any = None) -> Any:
-        """For the current GPU, or ahead of time for a `GPUTarget`."""
+    def compile(self, capability: int) -> Any:
+        """For GPUs of a compute capability, such as 90."""
         kernel = self.define()
         # Fusing at the compiler's choice could round one formula differently in two kernels.
         options = {"num_warps": self.warps, "num_stages": 1, "enable_fp_fusion": False}
         options |= {"maxnreg": self.most_registers} if self.most_registers else {}
         source = ASTSource(kernel, dict.fromkeys(kernel.arg_names, "u64"))
-        return triton.compile(source, target=target, options=options)
+        return triton.compile(source, target=GPUTarget("cuda", capability, 32), options=options)
 
-    def launch(self, device: int, programs: int, *arguments: int) -> None:
+    def launch(self, device: int, programs: int, arguments: Sequence[int]) -> None:
         """Run on that device's current stream."""
         if device != current_gpu():
             with torch.cuda.device(device):
-                self.launch(device, programs, *arguments)
+                self.launch(device, programs, arguments)
             return
-        run, function, metadata, _ = self.loaded.get(device) or self._load(device)
-        stream = current_stream(device)
-        run(programs, 1, 1, stream, function, metadata, None, None, None, *arguments)
+        run = self.loaded.get(device) or self._load(device, len(arguments))
+        run(programs, current_stream(device), arguments)
 
-    def _load(self, device: int) -> tuple[Any, ...]:
+    def _load(self, device: int, words: int) -> Callable[..., None]:
         key = device, hashlib.sha256(self.text.encode()).digest(), self.warps, self.most_registers
         with _lock:
             if key not in _code:
-                compiled = self.compile()
-                run = compiled.run  # loads the code on the current device
-                _code[key] = run, compiled.function, compiled.packed_metadata, compiled
+                major, minor = torch.cuda.get_device_capability(device)
+                _code[key] = driver.load(self.compile(10 * major + minor), device, words)
         return self.loaded.setdefault(device, _code[key])

@@ -11,7 +11,7 @@ from ...dtypes import dtype_name
 from ...reducers.problem import Problem
 from ...runtime import internals, layout
 from ...runtime.layout import Axis
-from . import reduce_kernels
+from . import arrivals, reduce_kernels
 from .addressing import NARROW
 from .launch import Program
 from .reduce_formulas import FUNCTIONS, formulas
@@ -47,17 +47,20 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
         for a in (False, True)
     ]
     merge, merge_programs = (None, 0) if cut.fused else _merge(problem, common)
-    words = PARTIAL_WORDS * problem.outputs * cut.splits + cut.tiles
+    words = PARTIAL_WORDS * problem.outputs * cut.splits
     new_partials = allocator((words,), torch.float64) if cut.splits > 1 else None
+    counted = cut.tiles if cut.fused and cut.splits > 1 else 0
     programs, rest = cut.tiles * cut.splits, (problem.divisor_bits, *numbers.values())
 
     def launch(x: Tensor, result: int, mean: int) -> None:
         device, source = x.get_device(), x.data_ptr()
         partials = new_partials(x) if new_partials else None
-        arguments = source, result, mean, 0 if partials is None else partials.data_ptr(), *rest
-        first[source % 16 == 0].launch(device, programs, *arguments)
+        scratch = 0 if partials is None else partials.data_ptr()
+        counters = arrivals.counters(device, counted) if counted else 0
+        arguments = source, result, mean, scratch, counters, *rest
+        first[source % 16 == 0].launch(device, programs, arguments)
         if merge:
-            merge.launch(device, merge_programs, *arguments)
+            merge.launch(device, merge_programs, arguments)
 
     return launch
 
@@ -103,6 +106,7 @@ def _constants(problem: Problem, cut: Tiling) -> dict[str, Any]:
         "KEPT": cut.kept,
         "REDUCED": cut.reduced,
         "UNROLL": cut.unroll,
+        "SHARING": cut.sharing,
         "PEEL": 1,
         "TRIAL": problem.count > FEW_INPUTS,
         "SPLITS": power_of_two(cut.splits),
@@ -136,8 +140,9 @@ def _entry(
     """A kernel that calls `reduce_kernels.reduce`."""
     name = f"randviz_{problem.op}_{dtype_name(problem.dtype)}{suffix}"
     names = dict.fromkeys(
-        ["source", "result", "mean", "partials", "divisor", *filter(str.islower, given)]
+        ["source", "result", "mean", "partials", "counters", "divisor", *filter(str.islower, given)]
     )
     call = ", ".join(str(given.get(name, name)) for name in reduce_kernels.reduce.arg_names)
-    text = formulas(problem.op, problem.dtype) + function(name, list(names), [f"reduce({call})"])
+    text = formulas(problem.op, problem.dtype, given["SHARING"])
+    text += function(name, list(names), [f"reduce({call})"])
     return Program(name, text, warps, {"reduce": reduce_kernels.reduce}, registers)

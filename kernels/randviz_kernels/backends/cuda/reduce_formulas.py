@@ -9,7 +9,7 @@ from functools import cache
 import torch
 from torch import float64
 
-from ...language.lanes import Lanes, where
+from ...language.lanes import Lanes, pairs, where
 from ...reducers import pivots
 from ...reducers.catalogue import REDUCTIONS
 from ...reducers.declaration import State, Summary, add
@@ -20,17 +20,30 @@ FUNCTIONS = (
     "start", "step_masked", "step_four", "fold", "fold_chunks", "combine",
     "as_pivot", "scale_for", "move", "finish",
 )  # fmt: skip
+_PAIR = """
+@triton.jit
+def pair(x, which: tl.constexpr):
+    even, odd = tl.split(tl.reshape(x, [x.shape[0], x.shape[1] // 2, 2]))
+    return odd if which else even
+
+"""
+
+
+def _dealt(x: Lanes, parts: int) -> list[Lanes]:
+    """A tile's columns, dealt in turn to so many narrower tiles."""
+    return [x] if parts == 1 else [y for half in pairs(x) for y in _dealt(half, parts // 2)]
 
 
 @cache
-def formulas(op: str, dtype: torch.dtype) -> str:
+def formulas(op: str, dtype: torch.dtype, sharing: int) -> str:
+    """`sharing` neighbouring inputs of a tile go into one state."""
     reduction = REDUCTIONS[op]
     own, start = reduction.state_dtype(dtype), reduction.start(dtype)
     size = len(start)
 
     def step(a: Lanes, b: Lanes, pivot: Lanes, scale: Lanes, *loaded: Lanes) -> State:
         # Each is widened as it is used. Widening all first changes how ptxas orders the loads.
-        inputs = (widened(x, scale) for x in loaded)
+        inputs = (part for x in loaded for part in _dealt(widened(x, scale), sharing))
         return (*reduction.step((a, b)[:size], inputs, pivot), b)[:2]
 
     def step_masked(a: Lanes, b: Lanes, pivot: Lanes, scale: Lanes, x: Lanes, mask: Lanes) -> State:
@@ -38,7 +51,7 @@ def formulas(op: str, dtype: torch.dtype) -> str:
         x = widened(x, scale)
         if reduction.centred or reduction.neutral:
             x = where(mask, x, pivot if reduction.centred else reduction.neutral)
-        return (*reduction.step((a, b)[:size], [x], pivot), b)[:2]
+        return (*reduction.step((a, b)[:size], _dealt(x, sharing), pivot), b)[:2]
 
     def widened(x: Lanes, scale: Lanes) -> Lanes:
         return x * scale if reduction.is_guarded(dtype) else x.to(own)
@@ -58,11 +71,12 @@ def formulas(op: str, dtype: torch.dtype) -> str:
         return function(name, names, first + last)
 
     def filled(value: float) -> str:
-        return f"tl.full([ROWS, COLUMNS], {value!r}, {triton_type(own)})"
+        return f"tl.full([ROWS, COLUMNS // {sharing}], {value!r}, {triton_type(own)})"
 
     stepping = [own, own, float64, float64]
     shape = ["ROWS: tl.constexpr", "COLUMNS: tl.constexpr"]
     return "".join([
+        _PAIR,
         function("start", shape, [f"return {filled(start[0])}, {filled(start[-1])}"]),
         of_formula("step_four", step, [*stepping, *[dtype] * 4]),
         of_formula("step_masked", step_masked, [*stepping, dtype, torch.bool]),

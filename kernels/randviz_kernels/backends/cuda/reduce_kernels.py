@@ -17,7 +17,7 @@ from .sweep import locate, sweep
 
 @triton.jit
 def reduce(
-    source, result, mean, partials, divisor, outputs, count, chunk, splits,
+    source, result, mean, partials, counters, divisor, outputs, count, chunk, splits,
     k1, k2, ks0, ks1, ks2, os0, os1, os2, r1, r2, rs0, rs1, rs2,
     START: tl.constexpr, STEP_MASKED: tl.constexpr, STEP_FOUR: tl.constexpr, FOLD: tl.constexpr,
     COMBINE: tl.constexpr, FOLD_CHUNKS: tl.constexpr, AS_PIVOT: tl.constexpr,
@@ -39,9 +39,6 @@ def reduce(
     live, plane = output < outputs, outputs * splits
 
     if SUMMARISES:
-        if FINISHES and SPLITS > 1:
-            counter = (partials + 4 * plane + tile).to(tl.pointer_type(tl.int64))
-            seen = tl.load(counter, volatile=True)
         rows = source + locate(output, k1, k2, ks0, ks1, ks2, KEPT_RANK)
         pivot, total, squares, scale = summarise(
             rows, live, split * chunk, tl.minimum(chunk, count - split * chunk),
@@ -59,7 +56,7 @@ def reduce(
             if GUARDED:
                 tl.store(place + 3 * plane, scale, live)
             if FINISHES:
-                finishes = is_last(counter, seen, splits)
+                finishes = is_last(counters.to(tl.pointer_type(tl.int64)) + tile, splits)
 
     if finishes:
         if SPLITS > 1:

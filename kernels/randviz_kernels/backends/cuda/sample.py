@@ -20,47 +20,66 @@ from .launch import Program
 Grid = Callable[[int], tuple[int, tuple[int, ...]]]
 
 
-def dense(recipe: Recipe) -> Callable[..., None]:
-    """A launcher that fills `count` neighbouring elements, with scalar parameters."""
+def dense(recipe: Recipe) -> Callable[[int, int], Callable[[int, Key], None]]:
+    """`dense(recipe)(count, device)(address, key)` fills `count` neighbouring elements.
+
+    The parameters are all numbers.
+    """
     kernel, words = recipe.kernel, recipe.words
 
     @cache
     def choose(aligned: bool, long: bool, wide: bool, key_in_memory: bool) -> tuple[Program, Grid]:
         return _program(kernel, Layout((Access(1, aligned),), 1, 1, long, wide, key_in_memory))
 
-    def launch(x: Tensor, address: int, count: int, key: Key) -> None:
-        in_memory = type(key) is not tuple
-        program, grid = choose(not address % 16, count >= LONG, count > NARROW, in_memory)
-        programs, last = grid(count)
-        both = key_words(key) if in_memory else key
-        program.launch(x.get_device(), programs, *both, count, address, *words, *last)
+    def for_size(count: int, device: int) -> Callable[[int, Key], None]:
+        def prepare(aligned: bool, key_in_memory: bool) -> tuple[Program, int, tuple[int, ...]]:
+            program, grid = choose(aligned, count >= LONG, count > NARROW, key_in_memory)
+            programs, last = grid(count)
+            return program, programs, words + last
 
-    return launch
+        usual = prepare(True, False)
+
+        def launch(address: int, key: Key) -> None:
+            if type(key) is tuple and not address % 16:
+                (program, programs, rest), both = usual, key
+            else:
+                program, programs, rest = prepare(not address % 16, type(key) is not tuple)
+                both = key_words(key)
+            program.launch(device, programs, (*both, count, address, *rest))
+
+        return launch
+
+    return for_size
 
 
 def strided(recipe: Recipe, axes: Sequence[Axis]) -> Callable[..., bool]:
     """A launcher that fills the tensor at the first address, reading those at the others."""
     kernel, count = recipe.kernel, math.prod(axis.size for axis in axes)
-    places, checks = [0, *(1 + i for i in kernel.tensors)], kernel.checks
+    # The arguments: the key's two words, the count, the output, the parameters and any flag.
+    first_words, checks = [0, 0, count, 0, *recipe.words], bool(kernel.checks)
+    places, flag_place = [3, *(4 + i for i in kernel.tensors)], len(first_words)
 
     @cache
     def choose(key_in_memory: bool, *aligned: bool) -> tuple[Program, int, list[int]]:
         layout = layout_of(aligned, axes, key_in_memory)
         program, grid = _program(kernel, layout)
         programs, last = grid(count)
-        return program, programs, [*layout.geometry(axes), *last]
+        return program, programs, [*first_words, *[0] * checks, *layout.geometry(axes), *last]
 
     def launch(x: Tensor, addresses: Sequence[int], key: Key, validate: Validate) -> bool:
-        device = x.get_device()
-        program, programs, rest = choose(type(key) is not tuple, *[not a % 16 for a in addresses])
-        words = [0, *recipe.words]
-        for place, address in zip(places, addresses, strict=True):
-            words[place] = address
-        flag = Flag(device, validate) if checks else None
-        if flag:
-            words.append(flag.address)
-        program.launch(device, programs, *key_words(key), count, *words, *rest)
-        return flag is None or flag.stayed_down()
+        device, in_memory = x.get_device(), type(key) is not tuple
+        program, programs, template = choose(in_memory, *[not a % 16 for a in addresses])
+        words = template.copy()
+        words[0], words[1] = key_words(key) if in_memory else key
+        for number, place in enumerate(places):
+            words[place] = addresses[number]
+        if not (checks and validate):
+            program.launch(device, programs, words)
+            return True
+        flag = Flag(device, validate)
+        words[flag_place] = flag.address
+        program.launch(device, programs, words)
+        return flag.stayed_down()
 
     return launch
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...reducers.problem import Problem
+from .arrivals import MOST_COUNTERS
 
 WARPS = 4
 UNROLL = 4
@@ -14,7 +15,7 @@ LONG_TURNS = 64
 # Enough to fill a GPU once.
 FEW_PROGRAMS = 1024
 # Chunks multiply the programs up to this, which bounds the memory and the time for merging them.
-MOST_PROGRAMS = 4096
+MOST_PROGRAMS = MOST_COUNTERS
 # A tile of so few outputs fits in the registers that leave room for eight programs on an SM. Told
 # that it has them, ptxas keeps more loads in flight, and spills only in the merge.
 FEW_KEPT, REGISTERS = 16, 64
@@ -25,7 +26,8 @@ FUSED_WORDS = 4096
 class Tiling(NamedTuple):
     """A tile spans `kept` outputs and `reduced` inputs of each; `across` if outputs are nearer.
 
-    `fused` says that one kernel does everything, and `registers` is a thread's limit.
+    `fused` says that one kernel does everything, and `registers` is a thread's limit. `sharing`
+    neighbouring inputs go into one state.
     """
 
     across: bool
@@ -37,6 +39,7 @@ class Tiling(NamedTuple):
     splits: int
     fused: bool
     registers: int | None
+    sharing: int
 
 
 def tiling(problem: Problem) -> Tiling:
@@ -70,9 +73,11 @@ def tiling(problem: Problem) -> Tiling:
         and words > FUSED_WORDS // 2
     ):
         lean = False
-    return Tiling(
-        across, kept, reduced, unroll, tiles, chunk, splits, fused, REGISTERS if lean else None
-    )
+    registers = REGISTERS if lean else None
+    # A step with a fixed cost gets all of a thread's vector at once.
+    spreads = vectors and problem.reduction.at_once > 1
+    sharing = min(reduced, 16 // problem.dtype.itemsize) if spreads else 1
+    return Tiling(across, kept, reduced, unroll, tiles, chunk, splits, fused, registers, sharing)
 
 
 def power_of_two(n: int) -> int:
