@@ -34,15 +34,19 @@ LIBRARY: str = _C.__file__
 
 def is_plainly_eager() -> bool:
     """Whether nothing compiles, traces or transforms this call, or differentiates it forward."""
-    busy = is_compiling() or _dispatch_modes() or _is_jit_tracing() or is_in_forward_mode()
-    return not (busy or _C._are_functorch_transforms_active())
+    return not (is_compiling() or is_observed() or _C._are_functorch_transforms_active())
+
+
+def is_observed() -> bool:
+    """By a dispatch mode, by torch.jit.trace or by forward-mode differentiation."""
+    return bool(_dispatch_modes() or _is_jit_tracing()) or forward_ad._current_level >= 0
 
 
 def matcher(tensors: tuple[Tensor, ...]) -> Callable[..., bool]:
     """One native test of whether other tensors are like these, as torch.compile's guards make it.
 
     It compares their types, dtypes, devices, sizes, strides and `requires_grad`, and the dispatch
-    keys that they have in this thread, which show a lazy negation, a wrapper, a mode or a tracer.
+    keys that they have in this thread, which show a lazy negation, a wrapper or inference mode.
     """
     options = {"dynamic_dims_sizes": None, "dynamic_dims_strides": None}
     check: Callable[..., bool] = _C._dynamo.guards.TensorGuards(*tensors, **options).check

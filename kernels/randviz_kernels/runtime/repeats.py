@@ -18,7 +18,7 @@ def recall(call: Hashable, tensors: tuple[Tensor, ...]) -> Any:
     Only the first tensor is known to have its memory still.
     """
     for matches, element_bytes, span, plan in PLANS.get(call, ()):
-        if matches(*tensors) and not internals.is_in_forward_mode():
+        if matches(*tensors) and not internals.is_observed():
             x = tensors[0]
             has_memory = (x.storage_offset() + span) * element_bytes <= x.untyped_storage().nbytes()
             return plan if has_memory else None

@@ -59,8 +59,10 @@ def _program(variant: Variant, width: int, several_draws: bool, key_in_memory: b
     # Threads past the end make the last draw again.
     place = source.lanes(f"{first} + tl.arange(0, {_THREADS})", int64)
     place = place.at_most(words["rows"] * words["draws"] - 1)
-    row = place / words["draws"] if several_draws else place
-    turn = place - row * words["draws"] if several_draws else place.like(0)
+    row, turn = place, place.like(0)
+    if several_draws:
+        row = source.lanes(f"{place.value} // {words['draws'].value}", int64)
+        turn = place - row * words["draws"]
 
     start, count = words["source"] + row * words["pitch"], words["count"].to(int32)
     values = []
