@@ -165,8 +165,14 @@ def exp2_to_zero(y: Lanes) -> Lanes:
 @portable
 def add_decay(x: Lanes, total: Lanes) -> Lanes:
     """total + e^-|x|. The term is exactly 0 below the normal floats, and NaN stays."""
-    end = _EXPONENT_BIAS[x.width] * LN2
-    return fma(*_split_power(where(abs(x) > end, end, abs(x)), -1 / LN2), total)
+    size = size_at_most(x, _EXPONENT_BIAS[x.width] * LN2)
+    return fma(*_split_power(size, -1 / LN2), total)
+
+
+@portable
+def size_at_most(x: Lanes, limit: float) -> Lanes:
+    """The lesser of |x| and the limit. NaN stays."""
+    return where(abs(x) > limit, limit, abs(x))
 
 
 def _split_power(x: Lanes, factor: float) -> tuple[Lanes, Lanes]:

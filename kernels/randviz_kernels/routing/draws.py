@@ -137,7 +137,7 @@ def _multinomial_objection(weights: Tensor, draws: int, replacement: bool = Fals
     if weights.is_cuda and draws > 1 and not replacement:
         return "torch draws weights of 0 when it runs out of others"
     is_sparse = replacement and MOST_IN_TURN < draws < count // 8  # preparing the row costs most
-    return SLOWER if is_sparse or (weights.is_cuda and count < 256) else ""
+    return SLOWER if is_sparse or (weights.is_cuda and count < 256 and draws > 1) else ""
 
 
 def _dropout_objection(x: Tensor, p: float, train: bool) -> str:

@@ -74,6 +74,13 @@ def test_torchs_calls_reach_the_kernels_and_keep_their_laws(op, device):
     assert stats.kstest(ranks, "uniform").pvalue > 1e-6
 
 
+def test_one_draw_from_short_rows_is_routed(device):
+    with rk.enabled():
+        drawn = distributions.Categorical(torch.eye(8, device=device).repeat(512, 1)).sample()
+        assert "multinomial" in routed()
+    assert drawn.tolist() == list(range(8)) * 512
+
+
 def test_disabling_gives_back_torchs_own_numbers():
     def draw():
         torch.manual_seed(0)

@@ -11,7 +11,7 @@ import torch
 from torch import bfloat16, float16, float32
 
 from ...dtypes import dtype_name, stored_as
-from ...language.lanes import Lanes
+from ...language.lanes import Lanes, where
 from . import ptx
 
 _TEMPLATES = {
@@ -69,6 +69,9 @@ class Source:
     def emit(self, op: str, dtype: torch.dtype, *operands: Lanes) -> Any:
         if op == "neg" and not dtype.is_floating_point:
             return (0 - operands[0]).value
+        if op in ("min", "max") and dtype == torch.float64:  # half the instructions of tl.maximum
+            a, b = operands
+            return where(a < b if op == "min" else a > b, a, b).value
         if op == "convert":
             x = operands[0]
             if x.dtype == torch.bool and dtype in (float16, bfloat16):
