@@ -17,7 +17,6 @@ from .launch import Program
 from .sample import key_words
 from .sample_parts import HELPERS, key_loads
 from .source import Source, function
-from .tiling import power_of_two
 
 # A thread keeps a running sum for each element in its registers.
 LONGEST_ROW = 64
@@ -33,7 +32,8 @@ def takes(variant: Variant, shape: Shape) -> bool:
 
 def launcher(variant: Variant, shape: Shape) -> Callable[..., bool]:
     """As `choose.launcher`."""
-    programs, width = -(-shape.rows * shape.draws // _THREADS), max(4, power_of_two(shape.length))
+    programs = -(-shape.rows * shape.draws // _THREADS)
+    width = shape.length + -shape.length % 4  # rows of nearly one length share a kernel
 
     @cache
     def prepare(key_in_memory: bool) -> Program:
