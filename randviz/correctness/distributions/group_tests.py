@@ -55,7 +55,11 @@ class GroupTests:
         strays = {bin - span.start: stray for bin, stray in self.counts.strays.items()}
         own, unwritten = self.counts.totals[span], self.counts.unwritten
         found = support.violations(self.group.cells, self.group.bins, own, strays, unwritten)
-        return map(self.labelled, [*found, *support.impossible(self.group.band, self.histogram)])
+        return map(self.labelled, found)
+
+    def in_gaps(self) -> Iterator[str]:
+        """Unlike the support's ends, its gaps are known only from the CDF."""
+        return map(self.labelled, support.impossible(self.group.band, self.histogram))
 
     @cached_property
     def kept(self) -> Floats:

@@ -2,13 +2,19 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from randviz.correctness.counting.counts import Floats
+from randviz.errors import InputError, explain
+
+USE_LIKE = "use an Operation with like= and the law's own sampler, such as its rvs"
 
 # An end of the support is remote if the last 2^-32 of the mass stops short of it by this share of
 # that quantile's distance from the median.
@@ -32,12 +38,16 @@ class Law:
     def above(self, x: Floats) -> Floats:
         return self._evaluate("sf", np.floor(x) if self.whole else x)
 
+    def density(self, x: Floats) -> Floats:
+        """The pdf, or a discrete law's pmf. NaN where the law cannot say."""
+        return density_of(self.frozen, x, self.discrete)
+
     def quantiles(self, tails: Floats) -> tuple[Floats, Floats]:
         """The values with this much mass below them, and those with this much above."""
         return self._evaluate("ppf", tails), self._evaluate("isf", tails)
 
     def _evaluate(self, method: str, x: Floats) -> Floats:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # far tails
+        with evaluating(method):
             return np.asarray(getattr(self.frozen, method)(x), dtype=np.float64)
 
     @cached_property
@@ -78,3 +88,23 @@ class Law:
         """Roughly, the order from which moments cease to exist: 1 for Cauchy."""
         near, far = np.abs(np.array(self.quantiles(np.array([1e-4, 1e-8]))) - self.median).max(0)
         return math.log(1e4) / math.log(far / near) if far > near > 0 else math.inf
+
+
+@contextmanager
+def evaluating(method: str) -> Iterator[None]:
+    """Silences the warnings that far tails bring, and refuses a law whose numerics break down."""
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            yield
+    except (ArithmeticError, RuntimeError, SystemError, ValueError) as error:
+        raise InputError(f"this law's {method} raised {explain(error)}; {USE_LIKE}") from error
+
+
+def density_of(frozen: Any, x: Floats, discrete: bool = False) -> Floats:
+    method = getattr(frozen, "pmf" if discrete else "pdf", None)
+    # Without a formula SciPy differentiates the CDF, in steps that ignore the law's width.
+    derived = getattr(type(getattr(frozen, "dist", None)), "_pdf", None) is stats.rv_continuous._pdf
+    if method and not derived:
+        with suppress(InputError), evaluating("density"):  # SciPy's nct overflows in its far tails
+            return np.asarray(method(x), dtype=np.float64)
+    return np.full(np.shape(x), np.nan)

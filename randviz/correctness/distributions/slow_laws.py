@@ -11,6 +11,7 @@ import numpy as np
 from scipy import stats
 
 from randviz.correctness.counting.counts import Floats
+from randviz.correctness.distributions.law import density_of, evaluating
 
 _TABULATED = 2**20  # values; the mass beyond them is known, but not where it lies
 _KNOTS = np.concatenate([2.0 ** np.arange(-30, -4, 2), np.arange(1, 9) / 16])
@@ -24,7 +25,7 @@ def quickened(frozen: Any) -> Any:
     if family._cdf is stats.rv_discrete._cdf and np.isfinite(frozen.support()[0]):
         return Tabulated.of(frozen)
     if family._ppf is stats.rv_continuous._ppf:
-        with np.errstate(all="ignore"):
+        with evaluating("ppf"):
             return _Interpolated(frozen, frozen.ppf(_KNOTS), frozen.isf(_KNOTS))
     return frozen
 
@@ -42,6 +43,9 @@ class _Interpolated:
 
     def sf(self, x: Floats) -> Any:
         return self.frozen.sf(x)
+
+    def pdf(self, x: Floats) -> Floats:
+        return density_of(self.frozen, x)
 
     def ppf(self, tails: Floats) -> Floats:
         return np.interp(np.log(tails), np.log(_KNOTS), self.lower)

@@ -1,6 +1,7 @@
 """Shares the false-alarm rate among the tests, and turns what they reject into a verdict."""
 
 import math
+from itertools import chain
 
 from scipy import special
 
@@ -8,6 +9,7 @@ from randviz.correctness.counting.counts import Counts
 from randviz.correctness.distributions import group_tests, independence, support
 from randviz.correctness.distributions.band import Band
 from randviz.correctness.distributions.causes import plain_cause
+from randviz.correctness.distributions.contradiction import contradiction
 from randviz.correctness.distributions.group_tests import GroupTests, Rejections
 from randviz.correctness.distributions.levels import COARSE, full_level
 from randviz.correctness.distributions.model import Model
@@ -29,8 +31,10 @@ def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judg
     threshold = threshold_for(rate)
     each = threshold - math.log(len(model.groups))
     groups = [GroupTests(model, counts, index, each) for index in range(len(model.groups))]
-    forbidden = [sentence for tests in groups for sentence in tests.violations()][:_MOST_FINDINGS]
-    forbidden += support.oddities(counts)
+    outside = [sentence for tests in groups for sentence in tests.violations()]
+    in_gaps = [list(tests.in_gaps()) for tests in groups]
+    oddities = list(support.oddities(counts))
+    forbidden = [*outside, *chain(*in_gaps)][:_MOST_FINDINGS] + oddities
     fine = [tests.at(full_level(tests.group.cells.format)) for tests in groups]
     coarse = [
         t.at(COARSE) if found.rejected else found for t, found in zip(groups, fine, strict=True)
@@ -39,6 +43,11 @@ def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judg
     # Elements that are unwritten, or that follow another element's parameters, look dependent too.
     explained = forbidden or (misfits and len(groups) > 1)
     dependent = [] if explained else independence.dependences(counts, threshold)
+    if not (outside or oddities or dependent):  # every other fault rests on the CDF
+        failing = zip(groups, coarse, in_gaps, strict=True)
+        _refuse_inaccurate(
+            [(t, found.band) for t, found, gaps in failing if gaps or found.rejected]
+        )
 
     verdict: Verdict
     if findings := forbidden + dependent + misfits:
@@ -79,6 +88,16 @@ def judge(model: Model, counts: Counts, rate: float, drawn: bool = True) -> Judg
         too_narrow=narrow,
         picture=draw_picture(outcome.band, shown.histogram, shown.kept, caption),
     )
+
+
+def _refuse_inaccurate(failing: list[tuple[GroupTests, Band]]) -> None:
+    """One group that fails against a sound law is enough to let the failure stand."""
+    error = None
+    for tests, band in failing:
+        if not (error := contradiction(band, tests.histogram, int(tests.histogram.sum()))):
+            return
+    if error:
+        raise error
 
 
 def _sentences(groups: list[GroupTests], outcomes: list[Rejections]) -> list[str]:

@@ -10,6 +10,7 @@ import torch
 from randviz.correctness.candidate import FaultError
 from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.categories import Categories
+from randviz.correctness.distributions.law import density_of
 from randviz.correctness.distributions.reading import Distribution
 from randviz.correctness.distributions.wording import number
 from randviz.correctness.formats import Format
@@ -76,7 +77,7 @@ def rank_values(
             never = doubtful & (frozen.pmf(x) < _IMPOSSIBLE) & (size < _EXACT_COUNTS)
         else:
             doubtful = (high < _DOUBTFUL) | (low > 1 - _DOUBTFUL)
-            never = _outliers(frozen, below - gap, above + gap, doubtful)
+            never = _outliers(frozen, below - gap, above + gap, doubtful, distribution.discrete)
         if never.any():
             raise FaultError(describe(never, "the value is {}, which its law never gives."))
         # The part of the mass that is the allowance for arithmetic, and not the value's own.
@@ -101,7 +102,7 @@ def _rank_choices(
     return Ranked(ranks.reshape(-1), ((margin * known).reshape(-1),))
 
 
-def _outliers(frozen: Any, below: Floats, above: Floats, doubtful: Any) -> Any:
+def _outliers(frozen: Any, below: Floats, above: Floats, doubtful: Any, discrete: bool) -> Any:
     """Outside the support, or far past the last quantile that a sampler's uniform could reach."""
     if not doubtful.any():
         return doubtful
@@ -120,4 +121,8 @@ def _outliers(frozen: Any, below: Floats, above: Floats, doubtful: Any) -> Any:
     )
     too_low = (frozen.cdf(only(above)) < _IMPOSSIBLE) & (least - above > 0.1 * (median - least))
     too_high = (frozen.sf(only(below)) < _IMPOSSIBLE) & (below - most > 0.1 * (most - median))
-    return doubtful & (outside | too_low | too_high)
+    if (remote := too_low | too_high).any():
+        # A CDF may lose a tail that the density still has. The ranks' test then decides.
+        x = np.where(remote, np.where(too_low, above, below), np.nan)
+        remote &= ~(density_of(frozen, x, discrete) * np.abs(x - median) > _DOUBTFUL)
+    return doubtful & (outside | remote)

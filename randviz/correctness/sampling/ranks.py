@@ -7,6 +7,7 @@ also has a margin, for arithmetic, and a test counts a rank only where the margi
 import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise, product
 
@@ -19,6 +20,7 @@ from randviz.correctness.counting.batch import Batch, Span
 from randviz.correctness.counting.counter import Counter
 from randviz.correctness.counting.counts import Floats, Ints
 from randviz.correctness.distributions.bounds import Evidence, worst_binomial
+from randviz.correctness.distributions.contradiction import contradiction
 from randviz.correctness.distributions.independence import TESTS, dependences, repeated_stretches
 from randviz.correctness.distributions.model import build_model
 from randviz.correctness.distributions.picture import draw_picture
@@ -119,9 +121,10 @@ def judge_ranks(
     )
     # Ranks are as good as their margins, and a wrong law looks dependent on the inputs too.
     sharp = margin / samples < 1e-3 and not nearest
-    findings = (
-        dependences(counts, threshold, TESTS if sharp else [repeated_stretches]) + any_rounding
-    )
+    dependent = dependences(counts, threshold, TESTS if sharp else [repeated_stretches])
+    if any_rounding and not dependent and (refusal := _contradiction_among(distribution, samples)):
+        raise refusal
+    findings = dependent + any_rounding
     verdict: Verdict = "fail" if findings else "coarse" if nearest else "pass"
     findings = findings or (nearest and [*nearest, _OTHER_ROUNDING])
     if not drawn:
@@ -139,6 +142,22 @@ def judge_ranks(
         too_narrow=margin / samples > BLUNT,
         picture=draw_picture(group.band, counts.totals[group.bins.allowed], counts.kept, _CAPTION),
     )
+
+
+def _contradiction_among(distribution: Distribution, samples: int) -> InputError | None:
+    """Tries the laws of the elements with the least and the greatest arguments."""
+    if distribution.fixed_shape or distribution.categories:
+        return None
+    arrays = {n: np.broadcast_to(a, distribution.shape) for n, a in distribution.arrays.items()}
+    dtype = DTYPES["float64"]
+    for index in {int(pick(a)) for a in arrays.values() for pick in (np.argmin, np.argmax)}:
+        own = {name: array.flat[index].item() for name, array in arrays.items()}
+        element = replace(distribution, arguments=distribution.arguments | own)
+        with suppress(InputError):  # a law that cannot be binned may still give ranks
+            band = build_model({"": one_law(element, dtype)}, dtype).groups[0].band
+            if error := contradiction(band, None, samples):
+                return error
+    return None
 
 
 def _ranked_pieces(
