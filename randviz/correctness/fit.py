@@ -13,6 +13,7 @@ Verdict: TypeAlias = Literal["pass", "coarse", "inconclusive", "unchecked", "fai
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # best first
 SOUND = ("pass", "coarse")  # the verdicts that satisfy a gate
 BLUNT = 0.02  # a check that would miss this error in the CDF is too weak
+IGNORES_IT = " and ignores it: "  # run files hold notes as text, so reports find this one by it
 _Size: TypeAlias = Annotated[float, Field(ge=0)]
 _Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 

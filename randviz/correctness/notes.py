@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from randviz.correctness.candidate import Candidate, FaultError
+from randviz.correctness.fit import IGNORES_IT
 from randviz.correctness.guarded import Guarded
 from randviz.errors import InputError
 from randviz.operations.parameters import TensorForm, show
@@ -48,7 +49,7 @@ def habits(candidate: Candidate, shapes: list[Shape], is_wrong: IsWrong) -> Iter
             else:
                 unmoved = not is_wrong(replace(candidate, function=_pinned(other)), shape)
             if unmoved and is_wrong(other, shape):
-                yield f"It takes {name} and ignores it: with {name}={show(value)} it would fail."
+                yield f"It takes {name}{IGNORES_IT}with {name}={show(value)} it would fail."
 
 
 def _pinned(other: Candidate) -> Any:

@@ -13,7 +13,7 @@ from randviz.operations.operation import Operation
 from randviz.operations.parameters import Value, as_params, is_plain, show_params
 from randviz.plan.case import LAYOUTS, Case, series_key
 from randviz.plan.devices import read_threads
-from randviz.plan.plan import MAX_POINTS
+from randviz.plan.plan import HAS_NO_DTYPE, MAX_POINTS
 from randviz.plan.selection import Selection
 from randviz.plan.sizes import Shape, read_sizes, show_shape
 from randviz.sources.source import Source
@@ -41,7 +41,7 @@ def expand(
     for operation, layout in product(operations, layouts):
         for dtype in dtypes or [operation.default_dtype]:
             if not operation.has_dtype(dtype.name):
-                yield Skip(None, f"{operation.name} has no dtype {dtype.name}")
+                yield Skip(None, f"{operation.name}{HAS_NO_DTYPE}{dtype.name}")
                 continue
             for params in settings(operation, dtype, axes):
                 series = series_of(operation, device, dtype, layout, params)

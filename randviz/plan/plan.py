@@ -14,6 +14,7 @@ Cache: TypeAlias = Literal["cold", "warm"]
 Metric: TypeAlias = Literal["latency", "wall"]
 
 MAX_POINTS = 50_000
+HAS_NO_DTYPE = " has no dtype "  # run files hold `skipped` as text, so reports find these by it
 
 
 @dataclass(frozen=True)

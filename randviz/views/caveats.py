@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, cast
 
-from randviz.correctness.fit import VERDICTS, Verdict
-from randviz.plan.plan import Plan
+from randviz.correctness.fit import IGNORES_IT, VERDICTS, Verdict
+from randviz.plan.plan import HAS_NO_DTYPE, Plan
 from randviz.privacy import without_home
 from randviz.results.comparison import Comparison
 from randviz.results.frames import POINT_KEYS, point_key
@@ -77,7 +77,7 @@ def _notes(sheet: Sheet) -> Iterator[Statement]:
         f"{check.case.impl}, {sheet.place(check.case, sized=False)}: {note.rstrip('.')}"
         for check in sheet.record.checks
         for note in check.fit.notes
-        if "ignores" in note
+        if IGNORES_IT in note
     )
     if detail := units.some_of(found):
         yield Statement("warn", "A parameter is ignored", f"{detail}.")
@@ -233,7 +233,7 @@ def _flags(sheet: Sheet) -> Iterator[Statement]:
 
 
 def _skipped(sheet: Sheet) -> Iterator[Statement]:
-    gaps = [reason for reason in sheet.plan.skipped if " has no dtype " in reason]
+    gaps = [reason for reason in sheet.plan.skipped if HAS_NO_DTYPE in reason]
     reasons = [reason for reason in sheet.plan.skipped if reason not in gaps]
     reasons += gaps if len(gaps) <= 3 else ["the dtypes that an operation does not have"]
     if reasons:
