@@ -48,7 +48,8 @@ class _Interpolated:
         return density_of(self.frozen, x)
 
     def ppf(self, tails: Floats) -> Floats:
-        return np.interp(np.log(tails), np.log(_KNOTS), self.lower)
+        lower = np.interp(np.log(tails), np.log(_KNOTS), self.lower)
+        return np.where(tails > 0.5, self.isf(1 - tails), lower)
 
     def isf(self, tails: Floats) -> Floats:
         return np.interp(np.log(tails), np.log(_KNOTS), self.upper)

@@ -65,3 +65,12 @@ def test_a_clipped_tail_in_a_narrow_type_is_not_called_double_rounding():
     fit = randviz.check(torch.tensor(NOISE).clamp(-3, 3).bfloat16(), "normal")
     assert fit.verdict == "fail"
     assert "double rounding" not in str(fit)
+
+
+def test_a_law_with_no_quantile_formula_is_quoted_with_both_its_halves():
+    class Normal(type(stats.norm)):
+        _ppf = stats.rv_continuous._ppf
+
+    fit = randviz.check(NOISE * 1.2, Normal(name="normal")())
+    due = re.search(r"standard deviation is 1\.2\d*, and should be ([\d.]*\d)", fit.summary)
+    assert float(due[1]) == pytest.approx(1, rel=0.03)
