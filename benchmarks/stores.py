@@ -5,20 +5,18 @@ python benchmarks/stores.py [THREADS ...]
 Rates are GB/s of float32 output. The streaming rate is that of a formula that draws nothing.
 """
 
-import os
+import math
 import statistics
 import sys
-import tempfile
 import timeit
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
+from unittest import mock
 
 import torch
 from tabulate import tabulate
 
 import randviz_kernels as rk
-from randviz_kernels.backends.cpu import sample_loop
+from randviz_kernels.backends.cpu import sample
 
 # For each thread, this fits in the second-level cache.
 CACHED_BYTES = 2**20
@@ -46,33 +44,28 @@ def rate(fill, size, then_read=False):
     return size / statistics.median(times) / 1e9
 
 
-def measure(thread_counts, streams):
-    """Runs in a new process, with a code cache of its own: the threshold is compiled in."""
-    if not streams:
-        sample_loop.STREAMED_BYTES = 2**62
-    rates = {}
-    with tempfile.TemporaryDirectory() as os.environ["RANDVIZ_CACHE_DIR"]:
-        for threads in thread_counts:
-            torch.set_num_threads(threads)
-            for name, fill in FILLS.items():
-                alone = [rate(fill, size) for size in (CACHED_BYTES * threads, LARGE_BYTES[-1])]
-                rates[threads, name] = alone + [rate(fill, size, True) for size in LARGE_BYTES]
-    return rates
+def rates(fill):
+    alone = [rate(fill, size) for size in (CACHED_BYTES * torch.get_num_threads(), LARGE_BYTES[-1])]
+    return alone + [rate(fill, size, True) for size in LARGE_BYTES]
+
+
+def rows(threads):
+    torch.set_num_threads(threads)
+    streaming = rate(FILLS["constant"], LARGE_BYTES[-1])
+    for name, fill in FILLS.items():
+        cached, large, *read = rates(fill)
+        with mock.patch.object(sample, "STREAMED_BYTES", math.inf):
+            _, ordinary, *read_after_ordinary = rates(fill)
+        row = {"threads": threads, "kernel": name, "in cache": cached, "1 GiB": large}
+        row |= {"ordinary stores": ordinary, "of target": large / min(cached, 0.85 * streaming)}
+        for size, ours, other in zip(LARGE_BYTES, read, read_after_ordinary, strict=True):
+            row[f"gain with a read, {size >> 20} MiB"] = ours / other
+        yield row
 
 
 def main(thread_counts):
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        streamed, plain = pool.map(partial(measure, thread_counts), (True, False))
-    rows = []
-    for (threads, name), (cached, large, *read) in streamed.items():
-        _, ordinary, *read_after_ordinary = plain[threads, name]
-        limit = min(cached, 0.85 * streamed[threads, "constant"][1])
-        row = {"threads": threads, "kernel": name, "in cache": cached, "1 GiB": large}
-        row |= {"ordinary stores": ordinary, "of target": large / limit}
-        for size, ours, other in zip(LARGE_BYTES, read, read_after_ordinary, strict=True):
-            row[f"gain with a read, {size >> 20} MiB"] = ours / other
-        rows.append(row)
-    print(tabulate(rows, "keys", "pipe", floatfmt=".3g"))
+    table = [row for threads in thread_counts for row in rows(threads)]
+    print(tabulate(table, "keys", "pipe", floatfmt=".3g"))
 
 
 if __name__ == "__main__":

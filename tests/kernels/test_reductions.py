@@ -210,3 +210,12 @@ def test_a_float64_sum_overflows_only_where_its_result_does(device, count):
     x[count // 2 + 1 :] *= -1
     assert rk.sum(x).item() == 2.0**1023
     assert rk.sum(torch.full_like(x, 5e-324)).item() == count * 5e-324
+
+
+@pytest.mark.parametrize("count", [7, 15])
+def test_short_float64_columns_keep_their_accuracy_when_the_first_is_an_outlier(device, count):
+    x = torch.randn(count, 4099, dtype=torch.float64)
+    x[0] += 50
+    exact = torch.tensor([statistics.variance(column) for column in x.T.tolist()], dtype=x.dtype)
+    found = rk.var(x.to(device), 0).cpu()
+    torch.testing.assert_close(found, exact, rtol=6 * torch.finfo(x.dtype).eps, atol=0)

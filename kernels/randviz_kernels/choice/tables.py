@@ -18,7 +18,6 @@ from ..runtime.keys import Key
 from ..runtime.recipes import Typed
 from ..runtime.sampler import sampler
 from . import drawing
-from .scores import Weights
 
 # What a row's shares add up to, give or take rounding.
 _WHOLE = 2.0**62
@@ -31,7 +30,7 @@ def draw(rows: Tensor, draws: int, key: Key) -> Tensor:
     height, count = rows.shape
     totals, _ = drawing.plan_for("totals", rows, (height, 2), {}).run(rows, (0, 0), False)
     sums = rows.new_empty(rows.shape, dtype=int64)
-    fill(_shares, sums, (rows, totals.data_ptr(), count, height), None, seed=0).cumsum_(1)
+    fill(_shares, sums, (rows, *totals.reciprocal_().split(1, 1)), None, seed=0).cumsum_(1)
     guide_bits = (min(count, draws) // _GUIDE_GAP | 2).bit_length() - 1
     guide = rows.new_empty((height, 2**guide_bits), dtype=int32)
     table = sums.data_ptr(), count, height, guide_bits
@@ -50,21 +49,11 @@ def _row_of(rng: Rng, length: Lanes, height: Lanes) -> Lanes:
     return (place * (1 / length.to(float64))).to(int64).view(uint64).at_most(height - 1)
 
 
-def _prepare_shares(
-    dtype: torch.dtype, weight: Any, totals: int, count: int, height: int
-) -> list[Any]:
-    return [weight, *(Typed(n, uint64) for n in (totals, count, height)), height == 1]
-
-
-@sampler(name="multinomial_shares", dtypes=[int64], prepare=_prepare_shares)
-def _shares(
-    rng: Rng, weight: Lanes, totals: Lanes, count: Lanes, height: Lanes, is_one_row: bool
-) -> Lanes:
-    """It draws nothing. All of a bad row's shares are 0."""
-    own = totals if is_one_row else totals + _row_of(rng, count, height) * 16
-    anchor, total = lookup(own, float64), lookup(own + 8, float64)
-    share = Weights().weight(weight, anchor) * (_WHOLE / total)
-    return where(total > 0, share, 0).to(int64)
+@sampler(name="multinomial_shares", dtypes=[int64])
+def _shares(rng: Rng, weight: Lanes, per_anchor: Lanes, per_total: Lanes) -> Lanes:
+    """It draws nothing. A bad row's total is NaN, and all its shares are 0."""
+    share = weight * per_anchor * (per_total * _WHOLE)
+    return where(per_total > 0, share, 0).to(int64)
 
 
 @sampler(name="multinomial_guide", dtypes=[int32], tensors={}, prepare=_words)

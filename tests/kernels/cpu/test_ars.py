@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import randviz_kernels as rk
+from randviz_kernels.backends.cpu import sample
 from randviz_kernels.backends.cpu.cache import has
 from randviz_kernels.runtime.filling import fill
 
@@ -87,8 +88,9 @@ def test_narrower_vectors_give_the_same_numbers(features):
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int64])
-def test_streamed_stores_write_what_ordinary_ones_do(dtype):
+def test_streamed_stores_write_what_ordinary_ones_do(dtype, monkeypatch):
     """An output that starts off a cache line is not streamed."""
+    monkeypatch.setattr(sample, "STREAMED_BYTES_PER_THREAD", 0)
     count = 2**25 // dtype.itemsize + 77
     streamed, ordinary = torch.zeros(count + 9, dtype=dtype), torch.zeros(count + 9, dtype=dtype)
     rk.random_(streamed[:count], 1, 200, seed=4)

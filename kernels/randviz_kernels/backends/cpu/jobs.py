@@ -6,8 +6,9 @@ TEAM_KERNEL, TEAM_JOB, TASKS, THREADS, THREAD_NUMBER, ARRIVED = range(6)
 COUNTERS, COUNTER_PITCH = 16, 8
 
 # Sampling `COUNT` neighbouring elements, of which the first is number `FIRST` of the stream.
+# `PAST_CACHE` is 1 if the output should be written with streaming stores.
 # After `OUT` comes a word for each parameter: a scalar's bits, or a tensor's address.
-INVALID, FIRST, COUNT, KEY, STREAM, OUT = range(6)
+INVALID, FIRST, PAST_CACHE, COUNT, KEY, STREAM, OUT = range(7)
 SAMPLING_WORDS = 56
 # Large enough to hide the cost of waking a thread; a multiple of every kernel's step.
 TASK_ELEMENTS = 2**13

@@ -15,7 +15,7 @@ from ...language.philox import Draw, Stream
 from .ars import AesStream
 from .cache import has
 from .entries import module_of
-from .jobs import COUNT, FIRST, INVALID, KEY, OUT, STREAM, TASK_ELEMENTS
+from .jobs import COUNT, FIRST, INVALID, KEY, OUT, PAST_CACHE, STREAM, TASK_ELEMENTS
 from .retries import Retries
 from .vectors import CACHE_LINE, I64, PREFETCH_BYTES, Buffer, Vectors
 
@@ -25,9 +25,6 @@ BLOCKS = {8: 8, 16: 8, 32: 16, 64: 16}
 AVX512_BLOCKS = {8: 32, 16: 32, 32: 64, 64: 32}
 # A long formula would spill at that width, so it takes this many elements at a time.
 LANES, AVX512_LANES = 32, 64
-# An ordinary store reads its line first. From this size an output would not stay in the cache
-# anyway, so it is written past the cache.
-STREAMED_BYTES = 2**25
 
 
 def build(symbol: str, kernel: Kernel, uses_aes: bool) -> Any:
@@ -57,7 +54,7 @@ class _Loop:
         )
 
         # A retry would have to read its line back.
-        is_large = self._word(COUNT) >= STREAMED_BYTES // kernel.dtype.itemsize
+        is_large = self._word(PAST_CACHE) > 0
         self.streams = is_large & (self.out & CACHE_LINE - 1).equals(0) & (kernel.retry is None)
 
     def emit(self, first_task: Lanes, stop_task: Lanes) -> None:

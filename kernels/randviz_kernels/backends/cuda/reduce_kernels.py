@@ -14,6 +14,9 @@ import triton.language as tl
 from .arrivals import is_last
 from .sweep import locate, sweep
 
+# The mean of fewer inputs than this is often too far off for a pivot.
+LEAST_TRIAL = tl.constexpr(4)
+
 
 @triton.jit
 def reduce(
@@ -94,7 +97,8 @@ def summarise(
         while attempt < 2:
             pivot = AS_PIVOT(origin * scale)
             if TRIAL:
-                taken = tl.minimum(length, tl.maximum(length // (32 * REDUCED), 1) * REDUCED)
+                turns = tl.maximum(length // (32 * REDUCED), (LEAST_TRIAL - 1) // REDUCED + 1)
+                taken = tl.minimum(length, turns * REDUCED)
                 total, squares = sweep(
                     rows, live, first, taken, pivot, scale, r1, r2, rs0, rs1, rs2,
                     START, STEP_MASKED, STEP_FOUR, FOLD, COMBINE, RANK, KEPT, REDUCED, 1, 1,

@@ -19,6 +19,9 @@ MOST_PROGRAMS = MOST_COUNTERS
 # A tile of so few outputs fits in the registers that leave room for eight programs on an SM. Told
 # that it has them, ptxas keeps more loads in flight, and spills only in the merge.
 FEW_KEPT, REGISTERS = 16, 64
+# Where elements are loaded one by one, each takes registers for its address. More than this many
+# for each thread would spill.
+SINGLE_LOADS = 4
 # The most words of summaries that a tile's last program merges. More take a second kernel.
 FUSED_WORDS = 4096
 
@@ -89,6 +92,9 @@ def _tile(problem: Problem, across: bool) -> tuple[int, int]:
     vector = 16 // problem.dtype.itemsize
     if across and problem.reduction.centred:  # each output's pivot and sums take six registers
         vector = min(vector, 4)
+    inner = problem.kept[-1] if across else problem.reduced[-1]
+    if inner.strides[0] != 1 or (across and inner.size % vector):
+        vector = min(vector, SINGLE_LOADS)
     if across and problem.count <= LEAST_TURNS:  # mostly waiting for loads, so more threads help
         vector = min(vector, power_of_two(problem.outputs // (FEW_PROGRAMS * 32 * WARPS) + 1))
     elements, inputs = 32 * WARPS * vector, power_of_two(problem.count)
