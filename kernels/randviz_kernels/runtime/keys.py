@@ -81,7 +81,7 @@ def from_cuda(generator: torch.Generator | None, index: int) -> Key:
         generator = torch.cuda.default_generators[index]
     else:
         _require_generator(generator, "cuda")
-    if internals.current_stream(index) and capturing(index):  # the first test is quicker
+    if internals.current_stream(index) and capturing(index):  # the default stream skips a call
         # Drawn by torch, so that each replay of the graph draws it afresh.
         key = torch.empty(2, dtype=torch.int64, device=f"cuda:{index}")
         return key.random_(generator=generator)

@@ -20,7 +20,7 @@ class Bounded(dict[Any, Any]):
 
     def keep(self, key: Any, value: T) -> T:
         with _lock:
-            if len(self) >= self.most:
+            if len(self) >= self.most and key not in self:
                 del self[next(iter(self))]
             self[key] = value
         return value

@@ -15,7 +15,7 @@ _MOST_KINDS = 8
 def recall(call: Hashable, tensors: tuple[Tensor, ...]) -> Any:
     """The plan of an earlier call with this key and tensors like these, or None.
 
-    Only the first tensor is known to have its memory still.
+    It checks that the first tensor's storage has not been freed. The caller checks the others'.
     """
     for matches, element_bytes, span, plan in PLANS.get(call, ()):
         if matches(*tensors) and not internals.is_observed():
@@ -26,7 +26,7 @@ def recall(call: Hashable, tensors: tuple[Tensor, ...]) -> Any:
 
 
 def remember(call: Hashable, tensors: tuple[Tensor, ...], plan: Any) -> None:
-    """Keep the plan of a call that has passed its checks, unless a repeat would need them too."""
+    """Keep the plan of a call that has passed its checks, if it is eager, on ordinary tensors."""
     if internals.is_plainly_eager() and all(map(is_ordinary, tensors)):
         x = tensors[0]
         kind = internals.matcher(tensors), x.element_size(), layout.span(x), plan

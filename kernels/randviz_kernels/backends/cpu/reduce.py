@@ -21,7 +21,7 @@ from .cache import Native, load
 from .tiling import Tiling, tiling
 
 # The first words of a job, which change from call to call.
-_ADDRESSES = struct.Struct(f"{jobs.DIVISOR}Q").pack
+_pack_addresses = struct.Struct(f"{jobs.DIVISOR}Q").pack
 
 
 class Variant(NamedTuple):
@@ -73,10 +73,11 @@ def launcher(problem: Problem) -> Callable[[Tensor, int, int], None]:
     def launch(x: Tensor, result: int, mean: int) -> None:
         thread_count = torch.get_num_threads()
         kernel, rest, tasks, partial_words = prepare(thread_count)
+        packed = _pack_addresses(x.data_ptr(), result, mean, 0) + rest
         if not partial_words and (tasks == 1 or thread_count == 1):
-            kernel.call_on_bytes(_ADDRESSES(x.data_ptr(), result, mean, 0) + rest)
+            kernel.call_on_bytes(packed)
             return
-        job = array("Q", _ADDRESSES(x.data_ptr(), result, mean, 0) + rest)
+        job = array("Q", packed)
         if partial_words:
             partials = empty_strided_cpu((partial_words,), (1,), torch.float64)
             job[jobs.PARTIALS] = partials.data_ptr()

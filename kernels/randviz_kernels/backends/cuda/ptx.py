@@ -60,7 +60,8 @@ def shortcut(name: str, x: Lanes, *args: Any) -> Lanes | None:
             return _instruction("ex2.approx.ftz.f32", x)
         case "add_decay", 32, (Lanes() as total,):
             return _instruction("ex2.approx.ftz.f32", abs(x) * (-1 / LN2)) + total
-        case "size_at_most", 64, (limit,):  # taken last, the size costs no instruction
+        case "size_at_most", 64, (limit,):
+            # With `abs` applied last, it does not take a turn of the float64 unit.
             test = ".reg .pred p; .reg .f64 t; abs.f64 t, $1; setp.gt.f64 p, t, $2;"
             return abs(_assembly(f"{test} selp.f64 $0, $2, $1, p;", float64, [x, x.like(limit)]))
         case "reciprocal", 32, _:
